@@ -1,0 +1,219 @@
+//! The table of functions and operators, and what each does to its arguments.
+
+use std::collections::BTreeMap;
+
+use crate::lexer::Infix;
+use crate::stencil::Stencils;
+use crate::{Binary, Comparison, Graph, Grid, Leaf, MAX_STENCIL_RADIUS, Node, NodeId, Unary};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Builtin {
+    Unary(Unary),
+    Binary(Binary),
+    /// A function of two or more arguments, applied from the left.
+    Fold(Binary),
+    If,
+    /// Derivatives, as an axis name and an order.
+    Derivative(&'static [(&'static str, u8)]),
+    Laplace,
+    Upwind,
+    Diffuse,
+}
+
+pub(crate) const BUILTINS: [(&str, Builtin); 39] = [
+    ("sin", Builtin::Unary(Unary::Sin)),
+    ("cos", Builtin::Unary(Unary::Cos)),
+    ("tan", Builtin::Unary(Unary::Tan)),
+    ("asin", Builtin::Unary(Unary::Asin)),
+    ("acos", Builtin::Unary(Unary::Acos)),
+    ("atan", Builtin::Unary(Unary::Atan)),
+    ("sinh", Builtin::Unary(Unary::Sinh)),
+    ("cosh", Builtin::Unary(Unary::Cosh)),
+    ("tanh", Builtin::Unary(Unary::Tanh)),
+    ("exp", Builtin::Unary(Unary::Exp)),
+    ("log", Builtin::Unary(Unary::Log)),
+    ("log10", Builtin::Unary(Unary::Log10)),
+    ("sqrt", Builtin::Unary(Unary::Sqrt)),
+    ("abs", Builtin::Unary(Unary::Abs)),
+    ("sign", Builtin::Unary(Unary::Sign)),
+    ("floor", Builtin::Unary(Unary::Floor)),
+    ("atan2", Builtin::Binary(Binary::Atan2)),
+    ("pow", Builtin::Binary(Binary::Pow)),
+    ("min", Builtin::Fold(Binary::Min)),
+    ("max", Builtin::Fold(Binary::Max)),
+    ("if", Builtin::If),
+    ("dx", Builtin::Derivative(&[("x", 1)])),
+    ("dy", Builtin::Derivative(&[("y", 1)])),
+    ("dz", Builtin::Derivative(&[("z", 1)])),
+    ("dxx", Builtin::Derivative(&[("x", 2)])),
+    ("dyy", Builtin::Derivative(&[("y", 2)])),
+    ("dzz", Builtin::Derivative(&[("z", 2)])),
+    ("dxy", Builtin::Derivative(&[("x", 1), ("y", 1)])),
+    ("dxz", Builtin::Derivative(&[("x", 1), ("z", 1)])),
+    ("dyz", Builtin::Derivative(&[("y", 1), ("z", 1)])),
+    ("dxxx", Builtin::Derivative(&[("x", 3)])),
+    ("dyyy", Builtin::Derivative(&[("y", 3)])),
+    ("dzzz", Builtin::Derivative(&[("z", 3)])),
+    ("dxxxx", Builtin::Derivative(&[("x", 4)])),
+    ("dyyyy", Builtin::Derivative(&[("y", 4)])),
+    ("dzzzz", Builtin::Derivative(&[("z", 4)])),
+    ("laplace", Builtin::Laplace),
+    ("upwind", Builtin::Upwind),
+    ("diffuse", Builtin::Diffuse),
+];
+
+/// A variable or a fixed field, by its index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Field {
+    Variable(usize),
+    Fixed(usize),
+}
+
+impl Field {
+    pub(crate) fn at(self, offset: [i8; 3]) -> Leaf {
+        match self {
+            Self::Variable(index) => Leaf::Variable(index, offset),
+            Self::Fixed(index) => Leaf::Fixed(index, offset),
+        }
+    }
+}
+
+/// The highest derivative along each axis of each field in an expression. Boundary conditions are
+/// counted by this, and not by the stencil's width: `dx(dx(u))` is as wide as `dxxxx(u)`.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Orders(pub(crate) BTreeMap<Field, [u8; 3]>);
+
+impl Orders {
+    pub(crate) fn include(&mut self, other: &Self) {
+        for (&field, orders) in &other.0 {
+            let own = self.0.entry(field).or_default();
+            *own = std::array::from_fn(|axis| own[axis].max(orders[axis]));
+        }
+    }
+
+    fn raise(&mut self, axes: std::ops::Range<usize>, by: u8) {
+        self.0.values_mut().flat_map(|orders| &mut orders[axes.clone()]).for_each(|order| *order += by);
+    }
+}
+
+/// A resolved expression.
+#[derive(Debug, Clone)]
+pub(crate) struct Term {
+    pub(crate) node: NodeId,
+    pub(crate) orders: Orders,
+}
+
+impl From<NodeId> for Term {
+    fn from(node: NodeId) -> Self {
+        Self { node, orders: Orders::default() }
+    }
+}
+
+pub(crate) fn infix(graph: &mut Graph, operator: Infix, a: NodeId, b: NodeId) -> NodeId {
+    let (function, a, b) = match operator {
+        Infix::Plus => (Binary::Add, a, b),
+        Infix::Minus => (Binary::Sub, a, b),
+        Infix::Times => (Binary::Mul, a, b),
+        Infix::Over => (Binary::Div, a, b),
+        Infix::Power => (Binary::Pow, a, b),
+        Infix::Less => (Binary::Compare(Comparison::Less), a, b),
+        Infix::Greater => (Binary::Compare(Comparison::Less), b, a),
+        Infix::LessOrEqual => (Binary::Compare(Comparison::LessOrEqual), a, b),
+        Infix::GreaterOrEqual => (Binary::Compare(Comparison::LessOrEqual), b, a),
+        Infix::Equal => (Binary::Compare(Comparison::Equal), a, b),
+        Infix::NotEqual => (Binary::Compare(Comparison::NotEqual), a, b),
+        Infix::And | Infix::Or => {
+            let (zero, one) = (graph.constant(0.0), graph.constant(1.0));
+            let b_holds = match graph[b] {
+                Node::Binary(Binary::Compare(_), ..) => b,
+                _ => graph.choose(b, one, zero),
+            };
+            let (then, otherwise) = if operator == Infix::And { (b_holds, zero) } else { (one, b_holds) };
+            return graph.choose(a, then, otherwise);
+        }
+    };
+    graph.binary(function, a, b)
+}
+
+impl Builtin {
+    /// Applies the function, or says what is wrong with the call.
+    pub(crate) fn call(
+        self,
+        graph: &mut Graph,
+        grid: &Grid,
+        mut arguments: Vec<Term>,
+    ) -> Result<Term, String> {
+        let nodes: Vec<NodeId> = arguments.iter().map(|argument| argument.node).collect();
+        let node = match (self, nodes.as_slice()) {
+            (Self::Unary(function), &[a]) => graph.unary(function, a),
+            (Self::Binary(function), &[a, b]) => graph.binary(function, a, b),
+            (Self::Fold(function), &[first, _, ..]) => {
+                nodes[1..].iter().fold(first, |a, &b| graph.binary(function, a, b))
+            }
+            (Self::If, &[condition, then, otherwise]) => graph.choose(condition, then, otherwise),
+            _ => self.differentiate(&mut Stencils { graph, grid }, &mut arguments)?,
+        };
+        let mut term = Term::from(node);
+        arguments.iter().for_each(|argument| term.orders.include(&argument.orders));
+        Ok(term)
+    }
+
+    fn differentiate(self, stencils: &mut Stencils, arguments: &mut [Term]) -> Result<NodeId, String> {
+        let axes = &stencils.grid.axes;
+        let node = match (self, arguments) {
+            (Self::Derivative(_) | Self::Laplace | Self::Upwind | Self::Diffuse, _) if axes.is_empty() => {
+                return Err("needs a grid".into());
+            }
+            (Self::Derivative(derivatives), [u]) => {
+                for &(name, order) in derivatives {
+                    let axis = axes.iter().position(|axis| axis.name == name);
+                    let axis = axis.ok_or_else(|| format!("needs a grid with the axis {name}"))?;
+                    u.orders.raise(axis..axis + 1, order);
+                    u.node = stencils.derivative(u.node, axis, order);
+                }
+                u.node
+            }
+            (Self::Laplace, [u]) => {
+                u.orders.raise(0..axes.len(), 2);
+                stencils.laplace(u.node)
+            }
+            (Self::Diffuse, [k, u]) => {
+                k.orders.raise(0..axes.len(), 1);
+                u.orders.raise(0..axes.len(), 2);
+                stencils.diffuse(k.node, u.node)
+            }
+            (Self::Upwind, [speed, u, along]) => {
+                let Node::Leaf(Leaf::Position(axis, 0)) = stencils.graph[along.node] else {
+                    return Err("takes the name of an axis as its third argument".into());
+                };
+                u.orders.raise(axis..axis + 1, 1);
+                stencils.upwind(speed.node, u.node, axis)
+            }
+            (_, given) => return Err(format!("takes {}, not {}", self.arity(), given.len())),
+        };
+        let reach = stencils.graph.leaves(&[node]).map(reach).max().unwrap_or(0);
+        if reach > MAX_STENCIL_RADIUS {
+            return Err(format!("makes a stencil that reaches more than {MAX_STENCIL_RADIUS} points"));
+        }
+        Ok(node)
+    }
+
+    fn arity(self) -> &'static str {
+        match self {
+            Self::Unary(_) | Self::Derivative(_) | Self::Laplace => "1 argument",
+            Self::Binary(_) | Self::Diffuse => "2 arguments",
+            Self::Fold(_) => "2 or more arguments",
+            Self::If | Self::Upwind => "3 arguments",
+        }
+    }
+}
+
+fn reach(leaf: Leaf) -> usize {
+    usize::from(match leaf {
+        Leaf::Time => 0,
+        Leaf::Position(_, halves) => halves.unsigned_abs() / 2,
+        Leaf::Variable(_, offset) | Leaf::Fixed(_, offset) => {
+            offset.map(i8::unsigned_abs).into_iter().fold(0, u8::max)
+        }
+    })
+}

@@ -1,0 +1,173 @@
+//! Turns conditions at a wall into formulas for the points on and beyond it.
+//!
+//! A condition is imposed on the polynomial through the points that lie symmetrically about the
+//! wall. With one condition that gives the usual second-order ghost values, such as
+//! `u[-1] = 2c - u[0]` on cells and `u[-1] = u[1] + 2hg` on nodes.
+
+use crate::builtin::Field;
+use crate::{Axis, Graph, Leaf, NodeId, Placement, Side};
+
+/// The value of a field on one layer of points next to a side.
+///
+/// A side's rules are in order, and each may read the layers set before it. Axes are to be filled one
+/// after another, each over the ghost points of those before it, which sets the corners.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct GhostRule {
+    /// The side.
+    pub side: Side,
+    /// How far outside the grid the layer lies. Layer 0 is the row of nodes on the wall itself.
+    pub layer: usize,
+    /// The value, with offsets counted from the point of the grid that is nearest the side.
+    pub value: NodeId,
+}
+
+/// A condition: weights of the value and three outward derivatives, and what they sum to.
+type Linear = ([f64; 4], NodeId);
+
+pub(crate) struct Wall<'a> {
+    pub(crate) field: Field,
+    pub(crate) axis: &'a Axis,
+    pub(crate) side: Side,
+    /// How many layers outside the grid the equations read.
+    pub(crate) layers: usize,
+}
+
+impl Wall<'_> {
+    /// A periodic rule reads a ghost's own position, which the grid's length carries to the far end.
+    pub(crate) fn periodic(&self, graph: &mut Graph) -> Vec<GhostRule> {
+        self.each_layer(|layer| self.point(graph, layer))
+    }
+
+    pub(crate) fn outflow(&self, graph: &mut Graph) -> Vec<GhostRule> {
+        self.each_layer(|layer| self.extrapolated(graph, layer))
+    }
+
+    pub(crate) fn prescribed(&self, graph: &mut Graph, value: NodeId) -> Vec<GhostRule> {
+        self.each_layer(|layer| self.moved_outwards(graph, value, 2 * layer))
+    }
+
+    /// `None` if the conditions are singular.
+    pub(crate) fn linear(&self, graph: &mut Graph, conditions: &[Linear]) -> Option<Vec<GhostRule>> {
+        let on_nodes = self.axis.placement == Placement::Nodes;
+        let mut conditions: Vec<Linear> = conditions
+            .iter()
+            .map(|&(weights, datum)| (weights, self.moved_outwards(graph, datum, i8::from(!on_nodes))))
+            .collect();
+        let two_conditions = conditions.len() == 2;
+
+        let mut rules = Vec::new();
+        let held = conditions.iter().position(|(weights, _)| on_nodes && weights[1..] == [0.0; 3]);
+        if let Some(held) = held {
+            let (weights, datum) = conditions.remove(held);
+            rules.push(self.rule(0, graph.scale(finite(1.0 / weights[0])?, datum)));
+        }
+        // With only the wall node held, the field is mirrored oddly about it.
+        if conditions.is_empty() {
+            conditions.push(([0.0, 0.0, 1.0, 0.0], graph.constant(0.0)));
+        }
+        for layer in 1..=self.layers as i8 {
+            let value = match conditions[..] {
+                [only] if layer == 1 || !two_conditions => self.solve_one(graph, only, layer)?,
+                [first, second] if layer <= 2 => self.solve_two(graph, [first, second])?[layer as usize - 1],
+                _ => self.extrapolated(graph, layer),
+            };
+            rules.push(self.rule(layer, value));
+        }
+        Some(rules)
+    }
+
+    /// Solves for one layer from its mirror image and, on nodes, the wall node.
+    fn solve_one(&self, graph: &mut Graph, (weights, datum): Linear, layer: i8) -> Option<NodeId> {
+        let points = match self.axis.placement {
+            Placement::Cells => vec![layer, 1 - layer],
+            Placement::Nodes => vec![layer, -layer, 0],
+        };
+        let row = self.row(weights, &points);
+        let known = self.known_part(graph, datum, &row[1..], &points[1..], finite(1.0 / row[0])?);
+        Some(known)
+    }
+
+    /// Solves for the first two layers together, by Cramer's rule.
+    fn solve_two(&self, graph: &mut Graph, conditions: [Linear; 2]) -> Option<[NodeId; 2]> {
+        let points: &[i8] = match self.axis.placement {
+            Placement::Cells => &[1, 2, 0, -1],
+            Placement::Nodes => &[1, 2, 0, -1, -2],
+        };
+        let [a, b] = conditions.map(|(weights, _)| self.row(weights, points));
+        let determinant = a[0] * b[1] - a[1] * b[0];
+        if determinant.abs() <= 1e-12 * (a[0] * b[1]).abs() {
+            return None;
+        }
+        Some([[b[1], -a[1]], [-b[0], a[0]]].map(|[of_a, of_b]| {
+            let datum = graph.combine([(of_a, conditions[0].1), (of_b, conditions[1].1)]);
+            let row: Vec<f64> = a.iter().zip(&b).skip(2).map(|(a, b)| of_a * a + of_b * b).collect();
+            self.known_part(graph, datum, &row, &points[2..], 1.0 / determinant)
+        }))
+    }
+
+    /// `scale * (datum - row . points)`.
+    fn known_part(&self, graph: &mut Graph, datum: NodeId, row: &[f64], points: &[i8], scale: f64) -> NodeId {
+        // A plain copy must stay one, or conserved quantities would drift by round-off.
+        let tidy =
+            |weight: f64| if (weight - weight.round()).abs() < 1e-12 { weight.round() } else { weight };
+        let mut terms = vec![(scale, datum)];
+        terms.extend(
+            row.iter().zip(points).map(|(weight, &at)| (tidy(-scale * weight), self.point(graph, at))),
+        );
+        graph.combine(terms)
+    }
+
+    /// The condition's weight on each of `points`, through their interpolating polynomial.
+    fn row(&self, weights: [f64; 4], points: &[i8]) -> Vec<f64> {
+        let wall = if self.axis.placement == Placement::Cells { 0.5 } else { 0.0 };
+        let distance = |point: i8| (f64::from(point) - wall) * self.axis.spacing();
+        let weight_of = |&point: &i8| {
+            // The value and derivatives at the wall of the Lagrange basis polynomial, factor by factor.
+            let mut jet = [1.0, 0.0, 0.0, 0.0];
+            for &other in points.iter().filter(|&&other| other != point) {
+                let gap = distance(point) - distance(other);
+                let lower = |order: usize| if order == 0 { 0.0 } else { order as f64 * jet[order - 1] };
+                jet = std::array::from_fn(|order| (lower(order) - distance(other) * jet[order]) / gap);
+            }
+            jet.iter().zip(weights).map(|(derivative, weight)| derivative * weight).sum()
+        };
+        points.iter().map(weight_of).collect()
+    }
+
+    fn extrapolated(&self, graph: &mut Graph, layer: i8) -> NodeId {
+        let terms = [(2.0, self.point(graph, layer - 1)), (-1.0, self.point(graph, layer - 2))];
+        graph.combine(terms)
+    }
+
+    /// The field at `outwards` points from the grid's edge.
+    fn point(&self, graph: &mut Graph, outwards: i8) -> NodeId {
+        let mut offset = [0; 3];
+        offset[self.side.axis] = self.signed(outwards);
+        graph.leaf(self.field.at(offset))
+    }
+
+    fn moved_outwards(&self, graph: &mut Graph, expression: NodeId, halves: i8) -> NodeId {
+        graph.map_leaves(expression, |leaf| match leaf {
+            Leaf::Position(axis, at) if axis == self.side.axis => {
+                Leaf::Position(axis, at + self.signed(halves))
+            }
+            _ => leaf,
+        })
+    }
+
+    fn signed(&self, outwards: i8) -> i8 {
+        if self.side.high { outwards } else { -outwards }
+    }
+
+    fn each_layer(&self, mut value: impl FnMut(i8) -> NodeId) -> Vec<GhostRule> {
+        (1..=self.layers as i8).map(|layer| self.rule(layer, value(layer))).collect()
+    }
+
+    fn rule(&self, layer: i8, value: NodeId) -> GhostRule {
+        GhostRule { side: self.side, layer: layer as usize, value }
+    }
+}
+
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}

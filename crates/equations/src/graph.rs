@@ -1,0 +1,308 @@
+//! The expression graph. Equal expressions share a node, constants are folded, and a node's
+//! operands always precede it, so every pass is a plain loop.
+
+use std::ops::{BitOr, Index};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Binary, Unary};
+
+/// A node of a [`Graph`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+/// A displacement on the grid, in points along each axis.
+pub type Offset = [i8; 3];
+
+/// An input of the equations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Leaf {
+    /// The time.
+    Time,
+    /// A variable by its index, at an offset from the current point.
+    Variable(usize, Offset),
+    /// A fixed field by its index, at an offset from the current point.
+    Fixed(usize, Offset),
+    /// The coordinate along an axis, so many half spacings from the current point.
+    Position(usize, i8),
+}
+
+/// One operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of a number.
+    Constant(u64),
+    /// An input.
+    Leaf(Leaf),
+    /// A function of one node.
+    Unary(Unary, NodeId),
+    /// A function of two nodes.
+    Binary(Binary, NodeId, NodeId),
+    /// The second node where the first is not zero, and the third elsewhere.
+    If(NodeId, NodeId, NodeId),
+}
+
+impl Node {
+    /// The nodes that this one reads.
+    pub fn operands(self) -> impl DoubleEndedIterator<Item = NodeId> {
+        let operands = match self {
+            Self::Constant(_) | Self::Leaf(_) => [None; 3],
+            Self::Unary(_, a) => [Some(a), None, None],
+            Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::If(a, b, c) => [Some(a), Some(b), Some(c)],
+        };
+        operands.into_iter().flatten()
+    }
+
+    fn map_operands(self, mut map: impl FnMut(NodeId) -> NodeId) -> Self {
+        match self {
+            Self::Constant(_) | Self::Leaf(_) => self,
+            Self::Unary(f, a) => Self::Unary(f, map(a)),
+            Self::Binary(f, a, b) => Self::Binary(f, map(a), map(b)),
+            Self::If(a, b, c) => Self::If(map(a), map(b), map(c)),
+        }
+    }
+}
+
+/// The kinds of input that a node's value changes with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Dependence {
+    /// The time.
+    pub time: bool,
+    /// The place on the grid, through coordinates or fixed fields.
+    pub place: bool,
+    /// The variables.
+    pub state: bool,
+}
+
+impl BitOr for Dependence {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            time: self.time | other.time,
+            place: self.place | other.place,
+            state: self.state | other.state,
+        }
+    }
+}
+
+/// Beyond this exponent, repeated multiplication is slower and less accurate than `pow`.
+const LARGEST_EXPANDED_POWER: f64 = 64.0;
+
+/// The expressions of one problem.
+#[derive(Debug, Clone, Default)]
+pub struct Graph {
+    nodes: Vec<(Node, Dependence)>,
+    ids: FxHashMap<Node, NodeId>,
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize].0
+    }
+}
+
+impl Graph {
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The node's value, if it is a constant.
+    pub fn value(&self, id: NodeId) -> Option<f64> {
+        match self[id] {
+            Node::Constant(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// What the node's value changes with.
+    pub fn dependence(&self, id: NodeId) -> Dependence {
+        self.nodes[id.0 as usize].1
+    }
+
+    /// The nodes that `roots` need, depth first and each after its operands. The walk does not look
+    /// inside nodes that are `opaque`.
+    pub fn walk(&self, roots: &[NodeId], opaque: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let mut order = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((id, operands_done)) = stack.pop() {
+            if operands_done {
+                order.push(id);
+            } else if seen.insert(id) {
+                stack.push((id, true));
+                if !opaque(id) {
+                    stack.extend(self[id].operands().rev().map(|operand| (operand, false)));
+                }
+            }
+        }
+        order
+    }
+
+    /// The inputs that `roots` read.
+    pub fn leaves(&self, roots: &[NodeId]) -> impl Iterator<Item = Leaf> {
+        self.walk(roots, |_| false).into_iter().filter_map(|id| match self[id] {
+            Node::Leaf(leaf) => Some(leaf),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn constant(&mut self, value: f64) -> NodeId {
+        self.intern(Node::Constant(value.to_bits()))
+    }
+
+    pub(crate) fn leaf(&mut self, leaf: Leaf) -> NodeId {
+        self.intern(Node::Leaf(leaf))
+    }
+
+    pub(crate) fn unary(&mut self, function: Unary, a: NodeId) -> NodeId {
+        match (function, self[a], self.value(a)) {
+            (_, _, Some(a)) => self.constant(function.apply(a)),
+            (Unary::Neg, Node::Unary(Unary::Neg, inner), _) => inner,
+            _ => self.intern(Node::Unary(function, a)),
+        }
+    }
+
+    /// Every rewrite here but the expansion of powers leaves the value's bits as they were.
+    pub(crate) fn binary(&mut self, function: Binary, a: NodeId, b: NodeId) -> NodeId {
+        use Binary::{Add, Div, Mul, Pow, Sub};
+        match (function, self.value(a), self.value(b)) {
+            (_, Some(a), Some(b)) => self.constant(function.apply(a, b)),
+            (Add | Sub, _, Some(0.0)) | (Mul | Div, _, Some(1.0)) => a,
+            (Add, Some(0.0), _) | (Mul, Some(1.0), _) => b,
+            (Mul, Some(-1.0), _) => self.unary(Unary::Neg, b),
+            (Pow, _, Some(power))
+                if (2.0 * power).fract() == 0.0 && power.abs() <= LARGEST_EXPANDED_POWER =>
+            {
+                self.expand_power(a, power)
+            }
+            (Mul, ..) if a == b => self.square(a),
+            (Add | Mul, ..) => self.intern(Node::Binary(function, a.min(b), a.max(b))),
+            _ => self.intern(Node::Binary(function, a, b)),
+        }
+    }
+
+    pub(crate) fn choose(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
+        match self.value(condition) {
+            Some(0.0) => otherwise,
+            Some(_) => then,
+            None => self.intern(Node::If(condition, then, otherwise)),
+        }
+    }
+
+    pub(crate) fn scale(&mut self, factor: f64, a: NodeId) -> NodeId {
+        let factor = self.constant(factor);
+        self.binary(Binary::Mul, factor, a)
+    }
+
+    /// The sum of weighted nodes, in order.
+    pub(crate) fn combine(&mut self, terms: impl IntoIterator<Item = (f64, NodeId)>) -> NodeId {
+        let zero = self.constant(0.0);
+        terms.into_iter().filter(|&(weight, _)| weight != 0.0).fold(zero, |sum, (weight, node)| {
+            if weight == -1.0 && sum != zero {
+                return self.binary(Binary::Sub, sum, node);
+            }
+            let term = self.scale(weight, node);
+            self.binary(Binary::Add, sum, term)
+        })
+    }
+
+    /// The expression `root` with each leaf replaced.
+    pub(crate) fn map_leaves(&mut self, root: NodeId, map: impl Fn(Leaf) -> Leaf) -> NodeId {
+        let mut mapped = FxHashMap::default();
+        for id in self.walk(&[root], |_| false) {
+            let new = match self[id].map_operands(|operand| mapped[&operand]) {
+                Node::Leaf(leaf) => self.leaf(map(leaf)),
+                Node::Binary(function, a, b) => self.binary(function, a, b),
+                node => self.intern(node),
+            };
+            mapped.insert(id, new);
+        }
+        mapped[&root]
+    }
+
+    /// (a - b)² and (b - a)² become one node, so a pair of bodies shares its distance.
+    fn square(&mut self, a: NodeId) -> NodeId {
+        let base = match self[a] {
+            Node::Binary(Binary::Sub, x, y) => self.binary(Binary::Sub, x.min(y), x.max(y)),
+            _ => a,
+        };
+        self.intern(Node::Binary(Binary::Mul, base, base))
+    }
+
+    /// A whole or half power as products and a square root.
+    fn expand_power(&mut self, base: NodeId, power: f64) -> NodeId {
+        let one = self.constant(1.0);
+        let mut product = if power.fract() == 0.0 { one } else { self.unary(Unary::Sqrt, base) };
+        let (mut factor, mut remaining) = (base, power.abs() as u32);
+        while remaining > 0 {
+            if remaining % 2 == 1 {
+                product = self.binary(Binary::Mul, product, factor);
+            }
+            remaining /= 2;
+            if remaining > 0 {
+                factor = self.square(factor);
+            }
+        }
+        if power < 0.0 { self.binary(Binary::Div, one, product) } else { product }
+    }
+
+    fn intern(&mut self, node: Node) -> NodeId {
+        if let Some(&id) = self.ids.get(&node) {
+            return id;
+        }
+        let own = Dependence {
+            time: matches!(node, Node::Leaf(Leaf::Time)),
+            place: matches!(node, Node::Leaf(Leaf::Fixed(..) | Leaf::Position(..))),
+            state: matches!(node, Node::Leaf(Leaf::Variable(..))),
+        };
+        let dependence = node.operands().fold(own, |all, operand| all | self.dependence(operand));
+        let id = NodeId(self.nodes.len() as u32);
+        self.nodes.push((node, dependence));
+        self.ids.insert(node, id);
+        id
+    }
+}
+
+/// Evaluates one expression at many inputs, exactly as it is written. It gives the values that are
+/// computed once, such as initial fields, and is the reference for compiled code.
+#[derive(Debug, Clone)]
+pub struct Evaluator {
+    /// The expression's nodes, with operands renumbered as places in this list.
+    nodes: Vec<Node>,
+    values: Vec<f64>,
+}
+
+impl Evaluator {
+    /// Prepares to evaluate `root`.
+    pub fn new(graph: &Graph, root: NodeId) -> Self {
+        let order = graph.walk(&[root], |_| false);
+        let place: FxHashMap<_, _> = order.iter().zip(0..).map(|(&id, i)| (id, NodeId(i))).collect();
+        let nodes: Vec<_> =
+            order.iter().map(|&id| graph[id].map_operands(|operand| place[&operand])).collect();
+        Self { values: vec![0.0; nodes.len()], nodes }
+    }
+
+    /// How many operations one evaluation takes.
+    pub fn operations(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The expression's value for the given inputs.
+    pub fn evaluate(&mut self, input: impl Fn(Leaf) -> f64) -> f64 {
+        for (i, &node) in self.nodes.iter().enumerate() {
+            let value = |id: NodeId| self.values[id.0 as usize];
+            self.values[i] = match node {
+                Node::Constant(bits) => f64::from_bits(bits),
+                Node::Leaf(leaf) => input(leaf),
+                Node::Unary(function, a) => function.apply(value(a)),
+                Node::Binary(function, a, b) => function.apply(value(a), value(b)),
+                Node::If(condition, a, b) => value(if value(condition) == 0.0 { b } else { a }),
+            };
+        }
+        self.values[self.nodes.len() - 1]
+    }
+}

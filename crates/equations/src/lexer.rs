@@ -1,0 +1,129 @@
+use crate::{Error, Source};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Number(f64),
+    Name,
+    Infix(Infix),
+    Not,
+    Open,
+    Close,
+    Comma,
+    End,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Infix {
+    Or,
+    And,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    Plus,
+    Minus,
+    Times,
+    Over,
+    Power,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Token<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) text: &'a str,
+    pub(crate) column: usize,
+}
+
+/// Longer spellings come before their prefixes.
+const SYMBOLS: [(&str, Kind); 16] = [
+    ("**", Kind::Infix(Infix::Power)),
+    ("<=", Kind::Infix(Infix::LessOrEqual)),
+    (">=", Kind::Infix(Infix::GreaterOrEqual)),
+    ("==", Kind::Infix(Infix::Equal)),
+    ("!=", Kind::Infix(Infix::NotEqual)),
+    ("<", Kind::Infix(Infix::Less)),
+    (">", Kind::Infix(Infix::Greater)),
+    ("+", Kind::Infix(Infix::Plus)),
+    ("-", Kind::Infix(Infix::Minus)),
+    // The minus sign of typeset papers.
+    ("\u{2212}", Kind::Infix(Infix::Minus)),
+    ("*", Kind::Infix(Infix::Times)),
+    ("/", Kind::Infix(Infix::Over)),
+    ("^", Kind::Infix(Infix::Power)),
+    ("(", Kind::Open),
+    (")", Kind::Close),
+    (",", Kind::Comma),
+];
+
+/// Whether an expression can refer to `text` as a name.
+pub(crate) fn is_name(text: &str) -> bool {
+    scan(text) == Some((Kind::Name, text.len()))
+}
+
+/// Splits the text into tokens, of which the last is [`Kind::End`].
+pub(crate) fn tokenize<'a>(source: &'a Source<'_>) -> Result<Vec<Token<'a>>, Error> {
+    let mut tokens = Vec::new();
+    let mut rest: &str = &source.text;
+    let mut column = 1;
+    while let Some(first) = rest.chars().next() {
+        let mut length = first.len_utf8();
+        if !first.is_whitespace() {
+            let kind;
+            (kind, length) = scan(rest).ok_or_else(|| source.error_at(column, unexpected(first)))?;
+            tokens.push(Token { kind, text: &rest[..length], column });
+        }
+        column += rest[..length].chars().count();
+        rest = &rest[length..];
+    }
+    tokens.push(Token { kind: Kind::End, text: "", column });
+    Ok(tokens)
+}
+
+/// The token that `text` starts with, and its length in bytes.
+fn scan(text: &str) -> Option<(Kind, usize)> {
+    let first = text.chars().next()?;
+    if first.is_ascii_digit() || first == '.' {
+        let length = number_length(text);
+        return text[..length].parse().ok().map(|value| (Kind::Number(value), length));
+    }
+    if first.is_alphabetic() || first == '_' {
+        let length = text.find(|c: char| !(c.is_alphanumeric() || c == '_')).unwrap_or(text.len());
+        let kind = match &text[..length] {
+            "and" => Kind::Infix(Infix::And),
+            "or" => Kind::Infix(Infix::Or),
+            "not" => Kind::Not,
+            _ => Kind::Name,
+        };
+        return Some((kind, length));
+    }
+    SYMBOLS.iter().find(|(symbol, _)| text.starts_with(symbol)).map(|&(symbol, kind)| (kind, symbol.len()))
+}
+
+fn number_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let digits_end = |from: usize| from + bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count();
+    let mut end = digits_end(0);
+    if bytes.get(end) == Some(&b'.') {
+        end = digits_end(end + 1);
+    }
+    match bytes[end..] {
+        [b'e' | b'E', b'0'..=b'9', ..] => digits_end(end + 1),
+        [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => digits_end(end + 2),
+        _ => end,
+    }
+}
+
+fn unexpected(character: char) -> String {
+    let hint = match character {
+        '=' => " Give only the right-hand side, or compare with `==`.",
+        '&' => " Write `and`.",
+        '|' => " Write `or`, or `abs(x)`.",
+        '!' | '~' => " Write `not`, or `!=`.",
+        '[' | ']' | '{' | '}' => " Use round brackets.",
+        '\u{d7}' | '\u{b7}' | '\u{22c5}' => " Multiply with `*`.",
+        _ => "",
+    };
+    format!("Unexpected character `{}`.{hint}", character.escape_debug())
+}

@@ -1,0 +1,51 @@
+//! Differential equations as text, resolved to an expression graph.
+//!
+//! The pipeline is `lexer` (tokens), `parser` (postfix order), `scope` (names and functions) and
+//! [`Graph`] (shared, constant-folded nodes). On a [`Grid`], operators become finite differences of
+//! shifted leaves, and boundary conditions become formulas for ghost points. The result is a
+//! [`System`]. Nothing here knows how time is stepped.
+//!
+//! ```
+//! use paratime_equations::{Declaration, Scope, Source};
+//!
+//! let declare = |name, text| Declaration { name, source: Source::new(text, name) };
+//! let mut scope = Scope::with_parameters(&[declare("k", "1/4")])?;
+//! assert_eq!(scope.constant(&Source::new("sqrt(k)", "example"))?, 0.5);
+//! # Ok::<(), paratime_equations::Error>(())
+//! ```
+
+mod boundary;
+mod builtin;
+mod error;
+mod function;
+mod ghost;
+mod graph;
+mod grid;
+mod lexer;
+mod ordering;
+mod parser;
+mod scope;
+mod source;
+mod stencil;
+mod suggest;
+mod system;
+
+pub use boundary::{Boundary, Condition, Side, SideConditions};
+pub use error::Error;
+pub use function::{Binary, Comparison, Unary};
+pub use ghost::GhostRule;
+pub use graph::{Dependence, Evaluator, Graph, Leaf, Node, NodeId, Offset};
+pub use grid::{AXIS_NAMES, Axis, Grid, Placement};
+pub use scope::Scope;
+pub use source::{Declaration, Source};
+pub use suggest::did_you_mean;
+pub use system::{Equations, FixedField, System};
+
+/// How deeply brackets, calls and signs may nest in one expression.
+pub const MAX_NESTING: usize = 200;
+
+/// How many distinct operations all the expressions of a problem may expand to.
+pub const MAX_OPERATIONS: usize = 500_000;
+
+/// How many points from its centre a stencil may reach.
+pub const MAX_STENCIL_RADIUS: usize = 8;

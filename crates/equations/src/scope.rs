@@ -1,0 +1,150 @@
+//! Gives names their meaning, and turns parsed expressions into graph nodes.
+
+use rustc_hash::FxHashMap;
+
+use crate::builtin::{BUILTINS, Term, infix};
+use crate::lexer::is_name;
+use crate::ordering::in_order_of_use;
+use crate::parser::{Postfix, Step, parse};
+use crate::{
+    Declaration, Dependence, Error, Graph, Grid, Leaf, MAX_OPERATIONS, NodeId, Source, Unary, did_you_mean,
+};
+
+/// The names that a problem has declared so far.
+///
+/// It starts with the parameters, because a grid's extent may use them; [`Scope::into_system`] adds
+/// the rest.
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub(crate) graph: Graph,
+    pub(crate) grid: Grid,
+    names: FxHashMap<String, (Term, &'static str)>,
+}
+
+impl Scope {
+    /// A scope of named constants, which may use each other in any order.
+    pub fn with_parameters(parameters: &[Declaration]) -> Result<Self, Error> {
+        let mut scope = Self::default();
+        for (parameter, postfix) in in_order_of_use(parameters)? {
+            let node = scope.resolve_postfix(&parameter.source, &postfix)?.node;
+            scope.value_of(node, &parameter.source)?;
+            scope.declare(parameter.name, node.into(), "a parameter", &parameter.source.place)?;
+        }
+        Ok(scope)
+    }
+
+    /// The value of an expression that must be a finite constant.
+    pub fn constant(&mut self, source: &Source) -> Result<f64, Error> {
+        let node = self.resolve(source)?.node;
+        self.value_of(node, source)
+    }
+
+    pub(crate) fn declare(
+        &mut self,
+        name: &str,
+        term: Term,
+        kind: &'static str,
+        place: &str,
+    ) -> Result<(), Error> {
+        if !is_name(name) {
+            let rule =
+                "Names are letters, digits and `_`, start with no digit, and are not `and`, `or` or `not`.";
+            return Err(Error::new(place, format!("`{name}` cannot be a name. {rule}")));
+        }
+        match self.names.insert(name.to_owned(), (term, kind)) {
+            Some((_, earlier)) => Err(Error::new(place, format!("`{name}` is already {earlier}."))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn resolve(&mut self, source: &Source) -> Result<Term, Error> {
+        self.resolve_postfix(source, &parse(source)?)
+    }
+
+    /// Resolves an expression that may use time and position, but no variable.
+    pub(crate) fn resolve_known(&mut self, source: &Source) -> Result<NodeId, Error> {
+        let node = self.resolve(source)?.node;
+        match self.graph.dependence(node) {
+            Dependence { state: true, .. } => Err(source.error("This expression may not use the variables.")),
+            _ => Ok(node),
+        }
+    }
+
+    pub(crate) fn resolve_postfix(&mut self, source: &Source, postfix: &Postfix) -> Result<Term, Error> {
+        let mut stack: Vec<Term> = Vec::new();
+        for &(step, column) in postfix {
+            let term = self.apply(step, &mut stack).map_err(|message| source.error_at(column, message))?;
+            if self.graph.len() > MAX_OPERATIONS {
+                let message = format!("The problem's expressions pass {MAX_OPERATIONS} operations here.");
+                return Err(source.error_at(column, message));
+            }
+            stack.push(term);
+        }
+        Ok(pop(&mut stack))
+    }
+
+    fn apply(&mut self, step: Step, stack: &mut Vec<Term>) -> Result<Term, String> {
+        Ok(match step {
+            Step::Number(value) => self.graph.constant(value).into(),
+            Step::Name(name) => self.look_up(name)?,
+            Step::Negate => {
+                let a = pop(stack);
+                Term { node: self.graph.unary(Unary::Neg, a.node), ..a }
+            }
+            Step::Not => {
+                let (a, zero, one) = (pop(stack), self.graph.constant(0.0), self.graph.constant(1.0));
+                Term { node: self.graph.choose(a.node, zero, one), ..a }
+            }
+            Step::Infix(operator) => {
+                let (b, mut a) = (pop(stack), pop(stack));
+                a.orders.include(&b.orders);
+                Term { node: infix(&mut self.graph, operator, a.node, b.node), ..a }
+            }
+            Step::Call { name, arguments } => {
+                let Some(&(_, builtin)) = BUILTINS.iter().find(|(known, _)| *known == name) else {
+                    return Err(self.unknown_function(name));
+                };
+                let arguments = stack.split_off(stack.len() - arguments);
+                let call = builtin.call(&mut self.graph, &self.grid, arguments);
+                call.map_err(|fault| format!("`{name}` {fault}."))?
+            }
+        })
+    }
+
+    /// What the user declared comes before `t` and `pi`.
+    fn look_up(&mut self, name: &str) -> Result<Term, String> {
+        match (self.names.get(name), name) {
+            (Some((term, _)), _) => Ok(term.clone()),
+            (None, "t") => Ok(self.graph.leaf(Leaf::Time).into()),
+            (None, "pi" | "\u{3c0}") => Ok(self.graph.constant(std::f64::consts::PI).into()),
+            _ if BUILTINS.iter().any(|(function, _)| *function == name) => {
+                Err(format!("`{name}` is a function. Put its argument in brackets."))
+            }
+            (None, "e") => Err("Unknown name `e`. Write `exp(x)` for a power of Euler's number.".into()),
+            _ => {
+                let known = self.names.keys().map(String::as_str).chain(["t", "pi"]);
+                Err(format!("Unknown name `{name}`.{}", did_you_mean(name, known)))
+            }
+        }
+    }
+
+    fn unknown_function(&self, name: &str) -> String {
+        if let Some((_, kind)) = self.names.get(name) {
+            return format!("`{name}` is {kind}, not a function. Multiply with `*`.");
+        }
+        let spelling = if name == "ln" { "log".into() } else { name.replace("arc", "a") };
+        format!("Unknown function `{name}`.{}", did_you_mean(&spelling, BUILTINS.map(|(known, _)| known)))
+    }
+
+    fn value_of(&self, node: NodeId, source: &Source) -> Result<f64, Error> {
+        match self.graph.value(node) {
+            Some(value) if value.is_finite() => Ok(value),
+            Some(value) => Err(source.error(format!("This must be finite, but it is {value}."))),
+            None => Err(source.error("This must be a constant: it may use numbers and parameters only.")),
+        }
+    }
+}
+
+fn pop(stack: &mut Vec<Term>) -> Term {
+    stack.pop().expect("the parser emits operands before their operator")
+}

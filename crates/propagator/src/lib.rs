@@ -1,0 +1,96 @@
+//! The contract between time steppers and the Parareal iteration.
+//!
+//! A [`Propagator`] carries a batch of [`Leg`]s across their time slices. How it spreads them over
+//! lanes, threads or machines is its own affair. A leg holds all that is needed to go on, so a
+//! sweep can pause for progress reports, checkpoints and cancellation without changing its result.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+/// The values of all unknowns at one time. Iterates and training data share these without copying.
+pub type State = Arc<[f64]>;
+
+/// How far a leg has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Status {
+    /// There is more to do.
+    Open,
+    /// The state is the one at the end of the slice.
+    Finished,
+    /// The solution stopped being finite, at some time after the leg's last state.
+    Failed,
+}
+
+/// One solve across one time slice.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Leg {
+    /// The index of the slice.
+    pub slice: usize,
+    /// The times at which the slice starts and ends.
+    pub span: [f64; 2],
+    /// The time reached.
+    pub time: f64,
+    /// The steps taken so far.
+    pub steps: u64,
+    /// The finite state at `time`.
+    pub state: State,
+    /// Whether there is more to do.
+    pub status: Status,
+    /// Times inside the span, in the order of travel, at which the state is wanted.
+    pub sample_times: Vec<f64>,
+    /// The states at those of `sample_times` that have been passed, one after another.
+    pub samples: Vec<f64>,
+}
+
+impl Leg {
+    /// A leg at the start of its slice, with no samples wanted.
+    pub fn new(slice: usize, span: [f64; 2], start: State) -> Self {
+        Self {
+            slice,
+            span,
+            time: span[0],
+            steps: 0,
+            state: start,
+            status: Status::Open,
+            sample_times: Vec::new(),
+            samples: Vec::new(),
+        }
+    }
+
+    /// Whether there is more to do.
+    pub fn is_open(&self) -> bool {
+        self.status == Status::Open
+    }
+
+    /// The next time at which the state is wanted.
+    pub fn next_sample_time(&self) -> Option<f64> {
+        self.sample_times.get(self.samples.len() / self.state.len()).copied()
+    }
+
+    /// The share of the slice that needs no more work, from 0 to 1.
+    pub fn share_done(&self) -> f64 {
+        if self.is_open() { (self.time - self.span[0]) / (self.span[1] - self.span[0]) } else { 1.0 }
+    }
+}
+
+/// A solver that advances batches of slices.
+pub trait Propagator {
+    /// Advances the open legs, and returns when all are closed or soon after `deadline`.
+    ///
+    /// Each call must make some progress. A leg's result must not depend on the other legs of the
+    /// batch, nor on where it was paused.
+    fn advance(&mut self, legs: &mut [Leg], deadline: Instant);
+
+    /// How many legs advance in about the time of one.
+    fn concurrency(&self) -> usize {
+        1
+    }
+}
+
+/// Whether every value is finite.
+pub fn is_finite(values: &[f64]) -> bool {
+    // No early exit, so that the loop is vectorised.
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}
