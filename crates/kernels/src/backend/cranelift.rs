@@ -1,0 +1,193 @@
+//! The portable back end. Cranelift's vectors stop at 128 bits.
+
+use std::sync::Mutex;
+
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, MemFlagsData, Type, types};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, ModuleError, default_libcall_names};
+use paratime_equations::Comparison;
+use rustc_hash::FxHashSet;
+
+use super::{Code, Shape, carried};
+use crate::CompileError;
+use crate::ir::{Op, Operator, Program};
+
+type Entry = unsafe extern "C" fn(data: *mut f64, frame: *mut f64, passes: usize);
+
+pub(super) struct Function {
+    entry: Entry,
+    /// Owns the code. It is not `Sync`, and is touched again only to free it.
+    module: Mutex<Option<JITModule>>,
+}
+
+impl Code for Function {
+    fn scratch_slots(&self) -> usize {
+        0
+    }
+
+    unsafe fn run(&self, data: *mut f64, frame: *mut f64, passes: usize) {
+        // SAFETY: the code touches only what the caller vouches for.
+        unsafe { (self.entry)(data, frame, passes) }
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        if let Ok(Some(module)) = self.module.get_mut().map(Option::take) {
+            // SAFETY: `entry`, the only pointer into the module, is dropped with it.
+            unsafe { module.free_memory() }
+        }
+    }
+}
+
+pub(super) fn compile(body: &Program, shape: Shape) -> Result<Function, CompileError> {
+    let failed = |error: ModuleError| CompileError::Backend(error.to_string());
+    // A large system spills more than a page, so its stack frame must be probed.
+    let flags =
+        [("enable_verifier", "false"), ("enable_probestack", "true"), ("probestack_strategy", "inline")];
+    let mut module = JITModule::new(JITBuilder::with_flags(&flags, default_libcall_names()).map_err(failed)?);
+    let mut context = module.make_context();
+    context.func.signature.params.extend([AbiParam::new(module.target_config().pointer_type()); 3]);
+    let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
+
+    let mut scratch = FunctionBuilderContext::new();
+    let (float, integer) =
+        if shape.width == 1 { (types::F64, types::I64) } else { (types::F64X2, types::I64X2) };
+    let mut printer =
+        Printer { builder: FunctionBuilder::new(&mut context.func, &mut scratch), float, integer };
+    printer.function(body, shape);
+    printer.builder.finalize(module.target_config());
+
+    module.define_function(id, &mut context).map_err(failed)?;
+    module.finalize_definitions().map_err(failed)?;
+    // SAFETY: the function was declared with three pointer-sized parameters, in the host's convention.
+    let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+    Ok(Function { entry, module: Mutex::new(Some(module)) })
+}
+
+struct Printer<'a> {
+    builder: FunctionBuilder<'a>,
+    float: Type,
+    integer: Type,
+}
+
+impl Printer<'_> {
+    fn function(&mut self, body: &Program, shape: Shape) {
+        let carried = carried(body, shape);
+        let in_registers: FxHashSet<isize> = carried.iter().map(|carried| carried.offset).collect();
+        let [entry, pass, exit] = std::array::from_fn(|_| self.builder.create_block());
+        self.builder.append_block_params_for_function_params(entry);
+        self.builder.switch_to_block(entry);
+        let [start, frame, passes] = std::array::from_fn(|index| self.builder.block_params(entry)[index]);
+        let mut first = vec![start, passes];
+        first.extend(carried.iter().map(|carried| self.load(start, carried.offset)));
+        self.builder.ins().jump(pass, &block_arguments(&first));
+
+        self.builder.switch_to_block(pass);
+        let pointer = self.builder.func.dfg.value_type(start);
+        let [data, remaining] = std::array::from_fn(|_| self.builder.append_block_param(pass, pointer));
+        let mut values = vec![data; body.ops.len()];
+        for carried in &carried {
+            values[carried.current.index()] = self.builder.append_block_param(pass, self.float);
+        }
+        for (value, op) in body.values() {
+            match op {
+                Op::Load(offset) | Op::Store(offset, _) if in_registers.contains(&offset) => {}
+                Op::Load(offset) => values[value.index()] = self.load(data, offset),
+                Op::Store(offset, stored) => self.store(data, offset, values[stored.index()]),
+                Op::Apply(operator, arguments) => {
+                    values[value.index()] = self.apply(operator, arguments.map(|a| values[a.index()]));
+                }
+                Op::Uniform(slot) => {
+                    values[value.index()] = self.load(frame, slot as isize * shape.width as isize)
+                }
+                Op::Constant(_) => unreachable!("constants are hoisted"),
+            }
+        }
+        let stride = self.builder.ins().iconst(pointer, (shape.stride * size_of::<f64>()) as i64);
+        let one = self.builder.ins().iconst(pointer, 1);
+        let mut next = vec![self.builder.ins().iadd(data, stride), self.builder.ins().isub(remaining, one)];
+        next.extend(carried.iter().map(|carried| values[carried.next.index()]));
+        self.builder.ins().brif(next[1], pass, &block_arguments(&next), exit, &[]);
+
+        self.builder.switch_to_block(exit);
+        carried.iter().for_each(|carried| self.store(start, carried.offset, values[carried.next.index()]));
+        self.builder.ins().return_(&[]);
+        self.builder.seal_all_blocks();
+    }
+
+    fn apply(&mut self, operator: Operator, [a, b, c, d]: [ir::Value; 4]) -> ir::Value {
+        match operator {
+            Operator::Add => self.builder.ins().fadd(a, b),
+            Operator::Sub => self.builder.ins().fsub(a, b),
+            Operator::Mul => self.builder.ins().fmul(a, b),
+            Operator::Div => self.builder.ins().fdiv(a, b),
+            Operator::Min => self.select(Comparison::Less, [a, b, a, b]),
+            Operator::Max => self.select(Comparison::Less, [b, a, a, b]),
+            Operator::Sqrt => self.builder.ins().sqrt(a),
+            Operator::Floor => self.builder.ins().floor(a),
+            Operator::Fma { negate_product, negate_addend } => {
+                let a = if negate_product { self.builder.ins().fneg(a) } else { a };
+                let c = if negate_addend { self.builder.ins().fneg(c) } else { c };
+                self.builder.ins().fma(a, b, c)
+            }
+            Operator::Select(comparison) => self.select(comparison, [a, b, c, d]),
+            Operator::And => self.on_bits([a, b], |builder, [a, b]| builder.ins().band(a, b)),
+            Operator::Or => self.on_bits([a, b], |builder, [a, b]| builder.ins().bor(a, b)),
+            Operator::Xor => self.on_bits([a, b], |builder, [a, b]| builder.ins().bxor(a, b)),
+            Operator::AddBits => self.on_bits([a, b], |builder, [a, b]| builder.ins().iadd(a, b)),
+            Operator::SubBits => self.on_bits([a, b], |builder, [a, b]| builder.ins().isub(a, b)),
+            Operator::ShiftLeft(by) | Operator::ShiftRight(by) => self.on_bits([a], |builder, [a]| {
+                let amount = builder.ins().iconst(types::I32, i64::from(by));
+                match operator {
+                    Operator::ShiftLeft(_) => builder.ins().ishl(a, amount),
+                    _ => builder.ins().ushr(a, amount),
+                }
+            }),
+        }
+    }
+
+    fn select(&mut self, comparison: Comparison, [a, b, then, otherwise]: [ir::Value; 4]) -> ir::Value {
+        let condition = match comparison {
+            Comparison::Less => FloatCC::LessThan,
+            Comparison::LessOrEqual => FloatCC::LessThanOrEqual,
+            Comparison::Equal => FloatCC::Equal,
+            Comparison::NotEqual => FloatCC::NotEqual,
+        };
+        let holds = self.builder.ins().fcmp(condition, a, b);
+        if self.float.is_vector() {
+            self.on_bits([then, otherwise], |builder, [a, b]| builder.ins().bitselect(holds, a, b))
+        } else {
+            self.builder.ins().select(holds, then, otherwise)
+        }
+    }
+
+    fn on_bits<const N: usize>(
+        &mut self,
+        arguments: [ir::Value; N],
+        operate: impl FnOnce(&mut FunctionBuilder, [ir::Value; N]) -> ir::Value,
+    ) -> ir::Value {
+        let bits =
+            arguments.map(|argument| self.builder.ins().bitcast(self.integer, MemFlagsData::new(), argument));
+        let result = operate(&mut self.builder, bits);
+        self.builder.ins().bitcast(self.float, MemFlagsData::new(), result)
+    }
+
+    fn load(&mut self, base: ir::Value, offset: isize) -> ir::Value {
+        self.builder.ins().load(self.float, MemFlagsData::new().with_notrap(), base, bytes(offset))
+    }
+
+    fn store(&mut self, base: ir::Value, offset: isize, value: ir::Value) {
+        self.builder.ins().store(MemFlagsData::new().with_notrap(), value, base, bytes(offset));
+    }
+}
+
+fn bytes(offset: isize) -> i32 {
+    (offset * size_of::<f64>() as isize) as i32
+}
+
+fn block_arguments(values: &[ir::Value]) -> Vec<BlockArg> {
+    values.iter().copied().map(BlockArg::Value).collect()
+}

@@ -1,0 +1,149 @@
+use paratime_equations::Comparison;
+use rustc_hash::FxHashMap;
+
+use super::{Op, Operator, Program, Value};
+
+/// Writes a [`Program`], sharing equal operations. It never reorders or fuses arithmetic.
+#[derive(Debug, Default)]
+pub(crate) struct Builder {
+    program: Program,
+    known: FxHashMap<Op, Value>,
+    depths: Vec<u32>,
+}
+
+/// An argument: a value, or a number to be made a constant.
+pub(crate) trait Operand: Copy {
+    fn value(self, builder: &mut Builder) -> Value;
+}
+
+impl Operand for Value {
+    fn value(self, _: &mut Builder) -> Value {
+        self
+    }
+}
+
+impl Operand for f64 {
+    fn value(self, builder: &mut Builder) -> Value {
+        builder.intern(Op::Constant(self.to_bits()))
+    }
+}
+
+macro_rules! binary_operators {
+    ($($name:ident: $operator:ident),*) => {$(
+        pub(crate) fn $name(&mut self, a: impl Operand, b: impl Operand) -> Value {
+            let arguments = [a.value(self), b.value(self)];
+            self.apply(Operator::$operator, &arguments)
+        }
+    )*};
+}
+
+impl Builder {
+    pub(crate) fn finish(self) -> Program {
+        self.program
+    }
+
+    pub(crate) fn constant(&mut self, value: f64) -> Value {
+        value.value(self)
+    }
+
+    pub(crate) fn uniform(&mut self, index: u32) -> Value {
+        self.intern(Op::Uniform(index))
+    }
+
+    /// An offset must be loaded before it is stored to.
+    pub(crate) fn load(&mut self, offset: isize) -> Value {
+        self.intern(Op::Load(offset))
+    }
+
+    pub(crate) fn store(&mut self, offset: isize, value: Value) {
+        self.intern(Op::Store(offset, value));
+    }
+
+    pub(crate) fn as_constant(&self, value: Value) -> Option<f64> {
+        match self.program.ops[value.index()] {
+            Op::Constant(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The length of the longest chain of operations that leads to `value`.
+    pub(crate) fn depth(&self, value: Value) -> u32 {
+        self.depths[value.index()]
+    }
+
+    pub(crate) fn apply(&mut self, operator: Operator, given: &[Value]) -> Value {
+        let mut arguments = [Value::default(); 4];
+        arguments[..operator.arity()].copy_from_slice(given);
+        self.intern(Op::Apply(operator, arguments))
+    }
+
+    binary_operators!(add: Add, sub: Sub, mul: Mul, div: Div, min: Min, max: Max);
+    binary_operators!(and: And, or: Or, xor: Xor, add_bits: AddBits, sub_bits: SubBits);
+
+    pub(crate) fn fma(&mut self, a: impl Operand, b: impl Operand, c: impl Operand) -> Value {
+        self.signed_fma(false, a, b, false, c)
+    }
+
+    pub(crate) fn signed_fma(
+        &mut self,
+        negate_product: bool,
+        a: impl Operand,
+        b: impl Operand,
+        negate_addend: bool,
+        c: impl Operand,
+    ) -> Value {
+        let arguments = [a.value(self), b.value(self), c.value(self)];
+        self.apply(Operator::Fma { negate_product, negate_addend }, &arguments)
+    }
+
+    pub(crate) fn select(
+        &mut self,
+        (a, comparison, b): (impl Operand, Comparison, impl Operand),
+        then: impl Operand,
+        otherwise: impl Operand,
+    ) -> Value {
+        let arguments = [a.value(self), b.value(self), then.value(self), otherwise.value(self)];
+        self.apply(Operator::Select(comparison), &arguments)
+    }
+
+    pub(crate) fn sqrt(&mut self, a: Value) -> Value {
+        self.apply(Operator::Sqrt, &[a])
+    }
+
+    pub(crate) fn floor(&mut self, a: Value) -> Value {
+        self.apply(Operator::Floor, &[a])
+    }
+
+    pub(crate) fn neg(&mut self, a: Value) -> Value {
+        self.xor(a, -0.0)
+    }
+
+    pub(crate) fn abs(&mut self, a: Value) -> Value {
+        self.and(a, f64::from_bits(u64::MAX >> 1))
+    }
+
+    /// `magnitude`, which must not be negative, with the sign of `source`.
+    pub(crate) fn with_sign_of(&mut self, magnitude: impl Operand, source: Value) -> Value {
+        let sign = self.and(source, -0.0);
+        self.or(magnitude, sign)
+    }
+
+    /// The polynomial with these coefficients, lowest first. Even and odd terms form two chains,
+    /// which halves the wait.
+    pub(crate) fn polynomial(&mut self, x: Value, coefficients: &[f64]) -> Value {
+        let square = self.mul(x, x);
+        let [even, odd] = [0, 1].map(|parity| {
+            let mut terms = coefficients[parity..].iter().step_by(2).rev();
+            let highest = self.constant(*terms.next().expect("a polynomial has two terms or more"));
+            terms.fold(highest, |sum, &coefficient| self.fma(sum, square, coefficient))
+        });
+        self.fma(odd, x, even)
+    }
+
+    fn intern(&mut self, op: Op) -> Value {
+        *self.known.entry(op).or_insert_with(|| {
+            self.depths.push(op.arguments().iter().map(|a| self.depths[a.index()] + 1).max().unwrap_or(0));
+            self.program.push(op)
+        })
+    }
+}

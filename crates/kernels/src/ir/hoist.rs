@@ -1,0 +1,45 @@
+//! Drops dead operations, and moves those that are the same in every lane and pass out of the loop.
+
+use super::{Op, Program, Value};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Hoisted {
+    /// Reads the caller's uniforms, and stores the body's at offsets 0, 1, ...
+    pub(crate) setup: Program,
+    /// Has no constants, and no operation on uniforms alone.
+    pub(crate) body: Program,
+    /// How many uniforms the body reads.
+    pub(crate) slots: usize,
+}
+
+pub(crate) fn hoist(program: &Program) -> Hoisted {
+    let mut live = vec![false; program.ops.len()];
+    for (index, op) in program.ops.iter().enumerate().rev() {
+        live[index] |= matches!(op, Op::Store(..));
+        if live[index] {
+            op.arguments().iter().for_each(|argument| live[argument.index()] = true);
+        }
+    }
+
+    let mut hoisted = Hoisted::default();
+    let mut in_setup: Vec<Option<Value>> = vec![None; program.ops.len()];
+    let mut in_body: Vec<Option<Value>> = vec![None; program.ops.len()];
+    for (value, op) in program.values().filter(|(value, _)| live[value.index()]) {
+        let touches_data = matches!(op, Op::Load(_) | Op::Store(..));
+        if !touches_data && op.arguments().iter().all(|argument| in_setup[argument.index()].is_some()) {
+            let op = op.map_arguments(|argument| in_setup[argument.index()].unwrap_or_default());
+            in_setup[value.index()] = Some(hoisted.setup.push(op));
+            continue;
+        }
+        let op = op.map_arguments(|argument| {
+            *in_body[argument.index()].get_or_insert_with(|| {
+                let uniform = in_setup[argument.index()].expect("an argument is in the setup or in the body");
+                hoisted.setup.push(Op::Store(hoisted.slots as isize, uniform));
+                hoisted.slots += 1;
+                hoisted.body.push(Op::Uniform(hoisted.slots as u32 - 1))
+            })
+        });
+        in_body[value.index()] = Some(hoisted.body.push(op));
+    }
+    hoisted
+}
