@@ -1,0 +1,192 @@
+//! The sequential part: the first guess, the corrected coarse sweep, and the test of each boundary.
+//!
+//! Every state that enters the iterate is finite. Where G or the model gives none, the slice's last
+//! fine value stands in, so that at worst the front moves one slice at a time to the serial answer.
+
+use std::time::Instant;
+
+use paratime_propagator::{Leg, State, Status, is_finite};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::solver::Solver;
+use crate::training::{Point, Sample};
+use crate::vector::subtract_from;
+use crate::yardstick::Yardstick;
+use crate::{Error, Stop};
+
+/// The relative round-off that a long fine solve may gather.
+const ROUND_OFF: f64 = 1e-12;
+
+/// What the fine sweep found out about one slice.
+struct Arrival {
+    /// F's value, if it is finite.
+    fine: Option<State>,
+    /// F - G, if both are finite.
+    discrepancy: Option<State>,
+}
+
+/// A boundary whose new value is about to be tested.
+struct Revision {
+    boundary: usize,
+    old: State,
+    fine: Option<State>,
+    /// Whether its new value is a stand-in, and not the model's.
+    is_stand_in: bool,
+}
+
+/// The test's place in a sweep.
+struct Front {
+    yardstick: Yardstick,
+    /// Whether the boundary before stayed within the tolerance.
+    start_settled: bool,
+}
+
+impl Solver<'_> {
+    pub(crate) fn first_guess(&mut self) -> Result<(), Error> {
+        for slice in 0..self.problem.slices() {
+            let start = self.state.iterate[slice].clone();
+            self.state.coarse[slice] = self.run_coarse(slice, start.clone())?;
+            self.state.iterate.push(self.state.coarse[slice].clone().unwrap_or(start));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn correct(&mut self) -> Result<(), Error> {
+        let mut arrivals = self.collect_arrivals()?.into_iter();
+        let exact = arrivals.next().and_then(|arrival| arrival.fine).expect("the first slice did not fail");
+        self.state.accepted += 1;
+        let first = self.state.accepted;
+        if first == self.state.iterate.len() {
+            self.state.iterate.push(exact);
+            return Ok(());
+        }
+
+        let mut front = Front { yardstick: self.state.yardstick.clone(), start_settled: true };
+        let old = std::mem::replace(&mut self.state.iterate[first], exact.clone());
+        let mut revision = Revision { boundary: first, old, fine: Some(exact), is_stand_in: true };
+        for (slice, arrival) in (first..).zip(arrivals) {
+            let mut coarse = self.run_coarse(slice, self.state.iterate[slice].clone())?;
+            if let (None, Some(fine), false) = (&coarse, &revision.fine, revision.is_stand_in) {
+                (self.state.iterate[slice], revision.is_stand_in) = (fine.clone(), true);
+                coarse = self.run_coarse(slice, fine.clone())?;
+            }
+            self.test(&mut front, &revision)?;
+
+            let predicted = coarse.as_ref().and_then(|coarse| self.predict(slice, coarse, &arrival));
+            let is_stand_in = predicted.is_none();
+            let new = predicted.or_else(|| arrival.fine.clone()).or_else(|| coarse.clone());
+            let new = new.unwrap_or_else(|| self.state.iterate[slice].clone());
+            self.state.coarse[slice] = coarse;
+            let old = std::mem::replace(&mut self.state.iterate[slice + 1], new);
+            revision = Revision { boundary: slice + 1, old, fine: arrival.fine, is_stand_in };
+        }
+        self.test(&mut front, &revision)
+    }
+
+    /// Takes in the finished sweep, and fits the model to it.
+    fn collect_arrivals(&mut self) -> Result<Vec<Arrival>, Error> {
+        let started = Instant::now();
+        let state = &mut self.state;
+        let (mut arrivals, mut samples) = (Vec::new(), Vec::new());
+        for leg in std::mem::take(&mut state.legs) {
+            let fine = (leg.status == Status::Finished).then_some(leg.state);
+            let both = fine.as_ref().zip(state.coarse[leg.slice].take());
+            let discrepancy = both.map(|(fine, coarse)| subtract_from(fine, coarse)).filter(|d| is_finite(d));
+            let input = Point::new(self.problem, leg.slice, state.iterate[leg.slice].clone());
+            samples.extend(discrepancy.clone().map(|discrepancy| Sample { input, discrepancy }));
+            state.samples[leg.slice] = leg.samples;
+            arrivals.push(Arrival { fine, discrepancy });
+        }
+        if self.settings.correction.learns() && arrivals.len() > 1 {
+            let trusted = &state.iterate[..=state.accepted];
+            let guessed = arrivals.iter().filter_map(|arrival| arrival.fine.as_ref());
+            state.training.rescale(self.problem, trusted, guessed, &state.yardstick.floors);
+            state.training.extend(samples, self.settings.max_samples);
+            self.model.fit(&state.training, &mut self.pulse)?;
+            state.current.model_seconds += started.elapsed().as_secs_f64();
+        }
+        Ok(arrivals)
+    }
+
+    /// G plus the model's F - G, if there is a finite one.
+    fn predict(&mut self, slice: usize, coarse: &State, arrival: &Arrival) -> Option<State> {
+        let started = Instant::now();
+        let query = Point::new(self.problem, slice, self.state.iterate[slice].clone());
+        let mut sum = State::from(&coarse[..]);
+        let own = arrival.discrepancy.as_deref();
+        let predicted = self.model.add_to(State::make_mut(&mut sum), &query, own, &self.state.training);
+        self.state.current.model_seconds += started.elapsed().as_secs_f64();
+        predicted.map(|()| sum).filter(|sum| is_finite(sum))
+    }
+
+    /// Measures a boundary's changes, and accepts it if it is next in line and passes.
+    fn test(&mut self, front: &mut Front, revision: &Revision) -> Result<(), Error> {
+        let (problem, tolerance) = (self.problem, self.settings.tolerance);
+        let Revision { boundary, old, fine, is_stand_in } = revision;
+        let new = self.state.iterate[*boundary].clone();
+        let yardstick = &mut front.yardstick;
+        yardstick.step_to(problem, &new);
+        let changes = |yardstick: &Yardstick| {
+            let defect = fine.as_ref().map_or(f64::INFINITY, |fine| yardstick.measure(problem, fine, old));
+            (yardstick.measure(problem, &new, old), defect)
+        };
+        let (mut increment, mut defect) = changes(yardstick);
+
+        let is_exact = *boundary == self.state.accepted;
+        let is_next = *boundary == self.state.accepted + 1;
+        let is_tiny = |other: &State| yardstick.might_be_round_off(problem, other, old, tolerance);
+        if (is_exact || is_next)
+            && increment.max(defect) >= tolerance
+            && is_tiny(&new)
+            && fine.iter().all(is_tiny)
+        {
+            self.measure_round_off(boundary - 1, yardstick)?;
+            self.state.yardstick.floors.clone_from(&yardstick.floors);
+            (increment, defect) = changes(yardstick);
+        }
+
+        // The defect was measured from the old start, so it vouches for nothing if that has moved.
+        let is_sound = defect < tolerance && front.start_settled;
+        let passes = increment < tolerance
+            && if self.settings.stop == Stop::Defect || *is_stand_in { is_sound } else { fine.is_some() };
+        if is_next && passes {
+            self.state.accepted += 1;
+            self.state.largest_jump = self.state.largest_jump.max(defect);
+        }
+        if *boundary == self.state.accepted {
+            self.state.yardstick.clone_from(yardstick);
+        }
+        front.start_settled = increment < tolerance;
+        let current = &mut self.state.current;
+        (current.increment, current.defect) = (current.increment.max(increment), current.defect.max(defect));
+        Ok(())
+    }
+
+    /// Finds how far round-off in a slice's start moves each variable. That tells a variable which is
+    /// only the noise of others from one that is truly small, whatever their units.
+    fn measure_round_off(&mut self, slice: usize, yardstick: &mut Yardstick) -> Result<(), Error> {
+        let (start, tolerance) = (self.state.iterate[slice].clone(), self.settings.tolerance);
+        let size = ROUND_OFF.min(tolerance / 100.0);
+        let mut random = Pcg64Mcg::seed_from_u64((self.state.history.len() << 32 | slice) as u64);
+        let shaken =
+            start.iter().map(|value| value * (1.0 + size * random.random_range(-1.0..1.0))).collect();
+        if let (Some(a), Some(b)) = (self.run_coarse(slice, start)?, self.run_coarse(slice, shaken)?) {
+            yardstick.allow_for(self.problem, &a, &b, tolerance);
+        }
+        Ok(())
+    }
+
+    fn run_coarse(&mut self, slice: usize, start: State) -> Result<Option<State>, Error> {
+        let Some(coarse) = &mut self.coarse else { return Ok(None) };
+        let mut legs = [Leg::new(slice, self.problem.span(slice), start)];
+        while legs[0].is_open() {
+            let started = Instant::now();
+            coarse.advance(&mut legs, self.pulse.due());
+            self.state.current.coarse_seconds += started.elapsed().as_secs_f64();
+            self.pulse.beat()?;
+        }
+        let [leg] = legs;
+        Ok((leg.status == Status::Finished).then_some(leg.state))
+    }
+}

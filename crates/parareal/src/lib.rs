@@ -1,0 +1,25 @@
+//! The Parareal iteration and its learned corrections.
+//!
+//! There is one loop, [`solve`]. With `I` the last accepted boundary, an iteration runs the fine
+//! solver F on every slice from `I`, accepts boundary `I + 1` as F's value, fits a model of F - G,
+//! sweeps `U[i+1] = G(U[i]) + model(U[i])` in order, and moves `I` past every boundary that passes
+//! the test. Methods differ only in the [`Correction`], and back ends only in the
+//! [`Propagator`](paratime_propagator::Propagator). A serial solve is the same loop with no G, one
+//! slice at a time.
+
+mod checkpoint;
+mod correct;
+mod model;
+mod observer;
+mod problem;
+mod solver;
+mod training;
+mod vector;
+mod yardstick;
+
+pub use checkpoint::{Checkpoint, Iteration};
+pub use model::Correction;
+pub use observer::{Observer, Progress};
+pub use problem::{Problem, Settings, Stop};
+pub use solver::{Error, Solution, solve};
+pub use yardstick::largest_difference;

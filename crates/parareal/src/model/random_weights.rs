@@ -1,0 +1,112 @@
+//! RWParareal: a layer of ReLU units with random, fixed weights, and a linear output with an
+//! intercept, fitted to the nearest samples. With fewer samples than units, the output weights are
+//! those of least norm.
+
+use nalgebra::{DMatrix, DVector};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
+
+use super::{Model, add_interpolant};
+use crate::Error;
+use crate::observer::Pulse;
+use crate::training::{Index, PerSample, Point, TrainingSet};
+use crate::vector::dot;
+
+/// Products in a layer, below which it stays on one thread.
+const THREADED_PRODUCTS: usize = 200_000;
+
+/// Samples whose features are computed between two reports of progress, per million products.
+const SAMPLES_PER_BEAT: usize = 200;
+
+const MOST_SVD_SWEEPS: usize = 1000;
+
+pub(super) struct RandomWeights {
+    neighbours: usize,
+    neurons: usize,
+    ridge: f64,
+    seed: u64,
+    /// For each unit, its bias and then a weight for each coordinate.
+    layer: Vec<f64>,
+    features: PerSample<DVector<f64>>,
+    index: Index,
+}
+
+impl RandomWeights {
+    pub(super) fn new(neighbours: usize, neurons: usize, ridge: f64, seed: u64) -> Self {
+        let (layer, features, index) = Default::default();
+        Self { neighbours, neurons, ridge, seed, layer, features, index }
+    }
+
+    fn features_of(&self, point: &Point, data: &TrainingSet) -> DVector<f64> {
+        let coordinates = data.metric.coordinates(point);
+        let activation = |unit: &[f64]| (unit[0] + dot(&unit[1..], &coordinates)).max(0.0);
+        DVector::from_vec(if self.layer.len() < THREADED_PRODUCTS {
+            self.layer.chunks_exact(coordinates.len() + 1).map(activation).collect()
+        } else {
+            self.layer.par_chunks_exact(coordinates.len() + 1).map(activation).collect()
+        })
+    }
+
+    /// The weights of the neighbours' differences from the nearest, given their features, nearest first.
+    fn weights(&self, features: &[&DVector<f64>], query: &DVector<f64>) -> Option<DVector<f64>> {
+        let (count, nearest) = (features.len(), features[0]);
+        let differences =
+            DMatrix::from_fn(self.neurons, count - 1, |unit, j| features[j + 1][unit] - nearest[unit]);
+        // Centring loses one rank. These orthonormal contrasts span what is left, so that the lost
+        // direction cannot come back as a singular value made of round-off.
+        let shrink = (1.0 - (count as f64).sqrt().recip()) / (count - 1) as f64;
+        let contrasts = DMatrix::from_fn(count - 1, count - 1, |i, j| f64::from(i == j) - shrink);
+        let offset = query - nearest - differences.column_sum() / count as f64;
+
+        let svd = (differences * &contrasts).try_svd_unordered(true, true, f64::EPSILON, MOST_SVD_SWEEPS)?;
+        let noise = 4.0 * f64::EPSILON * nearest.norm();
+        let gains = svd
+            .singular_values
+            .map(|value| if value > noise { value / (value * value + self.ridge) } else { 0.0 });
+        let centred = svd.v_t?.tr_mul(&svd.u?.tr_mul(&offset).component_mul(&gains));
+        Some((contrasts * centred).add_scalar((count as f64).recip()))
+    }
+}
+
+impl Model for RandomWeights {
+    fn fit(&mut self, data: &TrainingSet, pulse: &mut Pulse) -> Result<(), Error> {
+        let Some(sample) = data.samples.first() else { return Ok(()) };
+        if self.layer.is_empty() {
+            let mut random = Pcg64Mcg::seed_from_u64(self.seed);
+            let weights = self.neurons * (sample.input.state.len() + 2);
+            self.layer = (0..weights).map(|_| random.random_range(-1.0..1.0)).collect();
+        }
+        for samples in
+            self.features.missing(data).chunks((SAMPLES_PER_BEAT * 1_000_000).div_ceil(self.layer.len()))
+        {
+            let fewest = THREADED_PRODUCTS.div_ceil(self.layer.len() + 100);
+            let features =
+                samples.par_iter().with_min_len(fewest).map(|sample| self.features_of(&sample.input, data));
+            let features: Vec<_> = features.collect();
+            self.features.values.extend(features);
+            pulse.beat()?;
+        }
+        self.index.update(data);
+        Ok(())
+    }
+
+    fn add_to(
+        &mut self,
+        sum: &mut [f64],
+        query: &Point,
+        _: Option<&[f64]>,
+        data: &TrainingSet,
+    ) -> Option<()> {
+        let neighbours = self.index.nearest(data, query, self.neighbours);
+        let features: Vec<_> =
+            neighbours.iter().map(|neighbour| &self.features.values[neighbour.index]).collect();
+        let weights = match features.len() {
+            0 => return None,
+            1 => DVector::zeros(0),
+            _ => self.weights(&features, &self.features_of(query, data))?,
+        };
+        add_interpolant(sum, data, &neighbours, weights.as_slice());
+        Some(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Models see each variable scaled to about -1 to 1.
+
+use paratime_propagator::State;
+use serde::{Deserialize, Serialize};
+
+use super::{Point, TrainingSet};
+use crate::Problem;
+use crate::vector::{extent, squared_distance};
+
+/// A scale is kept until it is off by this factor, since a new one voids every cache.
+const SLACK: f64 = 2.0;
+
+/// This share of the guesses at either extreme is taken for wild, and left out of a range.
+const WILD_SHARE: usize = 10;
+
+/// A variable's scaled value is `(value - centre) * factor`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scale {
+    pub(crate) centre: f64,
+    pub(crate) factor: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Metric {
+    scales: Vec<Scale>,
+}
+
+impl Metric {
+    /// Each variable's values in `state`, with its scale.
+    pub(crate) fn variables<'a>(&self, state: &'a [f64]) -> impl Iterator<Item = (&'a [f64], Scale)> {
+        state.chunks_exact(state.len() / self.scales.len()).zip(self.scales.iter().copied())
+    }
+
+    /// The point's scaled state, and then its time.
+    pub(crate) fn coordinates(&self, point: &Point) -> Vec<f64> {
+        let mut coordinates = Vec::with_capacity(point.state.len() + 1);
+        for (values, scale) in self.variables(&point.state) {
+            coordinates.extend(values.iter().map(|value| (value - scale.centre) * scale.factor));
+        }
+        coordinates.push(point.time);
+        coordinates
+    }
+
+    pub(crate) fn squared_distance(&self, a: &Point, b: &Point) -> f64 {
+        let pairs = self.variables(&a.state).zip(self.variables(&b.state));
+        let of_state = pairs.map(|((a, scale), (b, _))| squared_distance(a, b) * scale.factor * scale.factor);
+        of_state.fold((a.time - b.time).powi(2), |sum, part| sum + part)
+    }
+}
+
+impl TrainingSet {
+    /// Fits the scale of each variable without bounds to the states seen. No variable's half width
+    /// is below its entry in `floors`, or its round-off would swamp every distance.
+    pub(crate) fn rescale<'a>(
+        &mut self,
+        problem: &Problem,
+        trusted: &[State],
+        guessed: impl Iterator<Item = &'a State> + Clone,
+        floors: &[f64],
+    ) {
+        let scale = |(variable, bounds): (usize, &Option<[f64; 2]>)| {
+            let extent_in = |state: &State| problem.variables(state).nth(variable).map_or([0.0; 2], extent);
+            let [low, high] = bounds.unwrap_or_else(|| {
+                let typical = without_wild(guessed.clone().map(extent_in).collect());
+                let hull = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+                trusted.iter().map(extent_in).fold(typical, hull)
+            });
+            let (centre, half_width) = (low / 2.0 + high / 2.0, high / 2.0 - low / 2.0);
+            let floor = if bounds.is_some() { 0.0 } else { floors[variable].max(1e-6 * centre.abs()) };
+            let factor = Some(half_width.max(floor).recip()).filter(|factor| (factor * factor).is_normal());
+            let fitted = Scale { centre, factor: factor.unwrap_or(1.0) };
+            let still_fits =
+                |old: &Scale| (old.factor / fitted.factor).max(fitted.factor / old.factor) < SLACK;
+            self.metric.scales.get(variable).copied().filter(still_fits).unwrap_or(fitted)
+        };
+        self.metric.scales = problem.bounds.iter().enumerate().map(scale).collect();
+    }
+}
+
+/// The range of at least one extent.
+fn without_wild(mut extents: Vec<[f64; 2]>) -> [f64; 2] {
+    let wild = extents.len() / WILD_SHARE;
+    let low = extents.select_nth_unstable_by(wild, |a, b| a[0].total_cmp(&b[0])).1[0];
+    let high = extents.select_nth_unstable_by(wild, |a, b| b[1].total_cmp(&a[1])).1[1];
+    [low, high]
+}
