@@ -1,0 +1,47 @@
+//! JSON merge patch (RFC 7396), in which setting one of a spec's alternatives removes the others.
+
+use serde_json::{Map, Value};
+
+/// Where a set of alternatives stands, with `*` for any key, and the keys that exclude each other.
+const ALTERNATIVES: [(&[&str], &[&str]); 7] = [
+    (&["coarse"], &["steps", "dt"]),
+    (&["fine"], &["steps", "dt"]),
+    (&["output"], &["times", "samples"]),
+    (&["problem", "grid", "*"], &["cells", "nodes"]),
+    (&["problem", "initial", "*"], &DRAWS),
+    (&["problem", "fields", "*"], &DRAWS),
+    (&["problem", "boundary", "*", "*"], &CONDITIONS),
+];
+
+const DRAWS: [&str; 2] = ["uniform", "normal"];
+const CONDITIONS: [&str; 6] =
+    ["value", "normal_derivative", "second_derivative", "third_derivative", "robin", "ghost"];
+
+pub(crate) fn merge(target: &mut Value, patch: Value) {
+    merge_at(&mut Vec::new(), target, patch);
+}
+
+fn merge_at(path: &mut Vec<String>, target: &mut Value, patch: Value) {
+    let Value::Object(patch) = patch else {
+        *target = patch;
+        return;
+    };
+    let mut entries = if let Value::Object(entries) = target.take() { entries } else { Map::new() };
+    let is_here = |place: &[&str]| {
+        place.len() == path.len()
+            && place.iter().zip(&*path).all(|(wanted, key)| *wanted == "*" || wanted == key)
+    };
+    if let Some((_, keys)) = ALTERNATIVES.iter().find(|(place, _)| is_here(place))
+        && keys.iter().any(|&key| patch.get(key).is_some_and(|value| !value.is_null()))
+    {
+        entries.retain(|key, _| !keys.contains(&key.as_str()));
+    }
+    for (key, value) in patch {
+        let entry = entries.entry(key.clone()).or_insert(Value::Null);
+        path.push(key);
+        merge_at(path, entry, value);
+        path.pop();
+    }
+    entries.retain(|_, value| !value.is_null());
+    *target = Value::Object(entries);
+}

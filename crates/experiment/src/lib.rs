@@ -1,0 +1,39 @@
+//! Paratime's spec: reads it, checks it, runs it and reports the result.
+//!
+//! JSON text becomes a [`Request`]. That is one [`Experiment`], checked and with every default filled
+//! in, or a [`Sweep`] of them. Running an experiment gives a [`Report`] and a [`Solution`]. The
+//! command line and the service both do just this, and nothing here knows of HTTP or SQL.
+//!
+//! ```
+//! use paratime_experiment::{Experiment, Resources};
+//!
+//! let experiment = Experiment::from_json(br#"{"preset": "fhn", "method": "rwparareal"}"#)?;
+//! let outcome = experiment.run(&Resources::detect(), &mut (), None)?;
+//! assert!(outcome.report.converged);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod experiment;
+mod json;
+pub mod limits;
+mod memory;
+pub mod presets;
+mod report;
+mod request;
+mod resolve;
+mod resources;
+mod run;
+mod solution;
+pub mod spec;
+mod sweep;
+
+pub use error::{Failure, FailureKind, InvalidSpec, SpecError};
+pub use experiment::Experiment;
+pub use paratime_kernels::Isa;
+pub use report::{Final, IterationRecord, Machine, Report, SerialComparison, Speedup, Timings};
+pub use request::Request;
+pub use resources::Resources;
+pub use run::{Checkpoint, Observer, Outcome, Phase, Progress, Snapshot};
+pub use solution::{Coordinates, Layout, Solution};
+pub use sweep::{Case, Summary, Sweep, SweepRow, SweepTable};

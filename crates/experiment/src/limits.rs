@@ -1,0 +1,54 @@
+//! The limits on a spec. Input past one is refused before any work is done on it.
+
+pub use paratime_equations::{MAX_NESTING as MAX_EXPRESSION_NESTING, MAX_OPERATIONS, MAX_STENCIL_RADIUS};
+
+/// Bytes of JSON.
+pub const MAX_SPEC_BYTES: usize = 32 << 20;
+
+/// Levels of objects and arrays in the JSON.
+pub const MAX_JSON_NESTING: usize = 32;
+
+/// Characters in a job's name, or in the name of anything that a problem declares.
+pub const MAX_NAME_CHARS: usize = 200;
+
+/// Characters in a job's description.
+pub const MAX_DESCRIPTION_CHARS: usize = 10_000;
+
+/// Equations of an ODE system.
+pub const MAX_EQUATIONS: usize = 20_000;
+
+/// Variables and fixed fields on a grid.
+pub const MAX_FIELDS: usize = 100;
+
+/// Variables times grid points.
+pub const MAX_UNKNOWNS: usize = 8_000_000;
+
+/// Operations times grid points, over all initial expressions.
+pub const MAX_INITIAL_OPERATIONS: usize = 2_000_000_000;
+
+/// Machine operations in one step of a scheme, at one point.
+pub const MAX_KERNEL_OPERATIONS: usize = 16_000_000;
+
+/// Time slices.
+pub const MAX_SLICES: usize = 100_000;
+
+/// Steps of a solver over the whole span. Step numbers are exact in a double up to here.
+pub const MAX_STEPS: u64 = 1_000_000_000_000_000;
+
+/// Output times.
+pub const MAX_OUTPUT_TIMES: usize = 10_000_000;
+
+/// Output times, times unknowns.
+pub const MAX_OUTPUT_VALUES: usize = 250_000_000;
+
+/// Neighbours of a local model.
+pub const MAX_NEIGHBORS: usize = 200;
+
+/// Hidden units of RWParareal.
+pub const MAX_NEURONS: usize = 2_000;
+
+/// Combinations in a sweep.
+pub const MAX_SWEEP_CASES: usize = 1_000;
+
+/// Bytes of spec and of initial state, over all the combinations in a sweep.
+pub const MAX_SWEEP_BYTES: usize = 256 << 20;

@@ -1,0 +1,157 @@
+//! The result of a solve, as users read it. The comments here are also the API reference.
+
+use paratime_parareal::Iteration;
+use paratime_propagator::State;
+use serde::{Deserialize, Serialize, Serializer};
+use utoipa::ToSchema;
+
+use crate::spec::{Backend, Spec};
+
+/// What a solve found, and what it cost.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Report {
+    /// Whether every slice was accepted.
+    pub converged: bool,
+    /// The number of fine sweeps, K.
+    pub iterations: usize,
+    /// Each variable's value at the end time: a number, or a nested array indexed [x][y][z].
+    #[serde(rename = "final")]
+    #[schema(value_type = HashMap<String, Value>)]
+    pub final_state: Final,
+    /// The largest jump at an accepted slice boundary, in scaled units.
+    pub defect: f64,
+    /// Where the time went.
+    pub timings: Timings,
+    /// The comparison with a serial solve, if `compare_serial` asked for one.
+    pub serial: Option<SerialComparison>,
+    /// The gain over a serial solve.
+    pub speedup: Speedup,
+    /// What each iteration did.
+    pub history: Vec<IterationRecord>,
+    /// The spec with every default filled in. It reruns to the same bits.
+    pub spec: Spec,
+    /// What it ran on.
+    pub machine: Machine,
+}
+
+/// What one iteration did. Changes are in scaled units, over the slice boundaries that were open.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct IterationRecord {
+    /// Its number, from 1.
+    pub iteration: usize,
+    /// The slices accepted by its end.
+    pub converged_slices: usize,
+    /// The largest change of a boundary; null if that is beyond the range of a double.
+    pub increment: Option<f64>,
+    /// The largest jump between the fine solver's value and the boundary that it arrived at; null if
+    /// the fine solver blew up from some guess.
+    pub defect: Option<f64>,
+    /// Time in the fine solver.
+    pub fine_seconds: f64,
+    /// Time in the coarse solver. The first iteration includes the first guess.
+    pub coarse_seconds: f64,
+    /// Time spent fitting the correction and predicting with it.
+    pub model_seconds: f64,
+}
+
+impl From<&Iteration> for IterationRecord {
+    fn from(iteration: &Iteration) -> Self {
+        let finite = |change: f64| change.is_finite().then_some(change);
+        Self {
+            iteration: iteration.number,
+            converged_slices: iteration.converged_slices,
+            increment: finite(iteration.increment),
+            defect: finite(iteration.defect),
+            fine_seconds: iteration.fine_seconds,
+            coarse_seconds: iteration.coarse_seconds,
+            model_seconds: iteration.model_seconds,
+        }
+    }
+}
+
+/// Wall-clock time.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Timings {
+    /// The whole solve, compiling included, but not the serial comparison.
+    pub total_seconds: f64,
+    /// Compiling the kernels.
+    pub compile_seconds: f64,
+    /// In the fine solver.
+    pub fine_seconds: f64,
+    /// In the coarse solver.
+    pub coarse_seconds: f64,
+    /// Fitting the correction and predicting with it.
+    pub model_seconds: f64,
+}
+
+/// The fine solver, run across the same slices one after another.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SerialComparison {
+    /// How long that took, on all the job's threads where they help.
+    pub seconds: f64,
+    /// The largest difference from it over all slice boundaries, in scaled units.
+    pub max_difference: f64,
+}
+
+/// The gain over a serial solve with the same fine solver. It says nothing of a cheaper solver that
+/// would have been accurate enough.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Speedup {
+    /// Serial seconds over total seconds; null without `compare_serial`.
+    pub measured: Option<f64>,
+    /// With one processor for each slice: N T / (K T + coarse + model), where T is one slice's fine solve.
+    pub projected: f64,
+    /// Slices over iterations, which no number of processors can pass.
+    pub bound: f64,
+}
+
+/// What a solve ran on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Machine {
+    /// Paratime's version.
+    pub version: String,
+    /// Where the fine sweep ran.
+    pub backend: Backend,
+    /// The instruction set of the kernels.
+    pub instruction_set: String,
+    /// Doubles in a vector.
+    pub vector_width: usize,
+    /// Threads.
+    pub threads: usize,
+}
+
+/// The state at the end time. It is written as nested arrays straight from the flat state.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Final {
+    pub(crate) variables: Vec<String>,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) state: State,
+}
+
+impl Final {
+    /// Each variable's name, with its value at every point.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[f64])> {
+        self.variables.iter().map(String::as_str).zip(self.state.chunks_exact(self.shape.iter().product()))
+    }
+}
+
+impl Serialize for Final {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer
+            .collect_map(self.iter().map(|(name, values)| (name, Nested { shape: &self.shape, values })))
+    }
+}
+
+struct Nested<'a> {
+    shape: &'a [usize],
+    values: &'a [f64],
+}
+
+impl Serialize for Nested<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let [length, shape @ ..] = self.shape else { return serializer.serialize_f64(self.values[0]) };
+        serializer.collect_seq(
+            self.values.chunks_exact(self.values.len() / length).map(|values| Nested { shape, values }),
+        )
+    }
+}

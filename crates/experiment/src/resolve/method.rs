@@ -1,0 +1,129 @@
+//! The method, its two solvers and its model.
+
+use paratime_equations::System;
+use paratime_kernels::{Footprint, Schedule, Tableau};
+use paratime_parareal::{Correction, Problem, Settings};
+
+use super::{count_in, positive};
+use crate::SpecError;
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_NEIGHBORS, MAX_NEURONS, MAX_STEPS};
+use crate::spec::{Method, Model, Scheme, Solver, Spec, Stop};
+
+const DEFAULT_TOLERANCE: f64 = 5e-7;
+
+/// The default number of stored states is what fits in this, but at least so many sweeps.
+const TRAINING_BYTES: usize = 1 << 30;
+const TRAINING_SWEEPS: usize = 6;
+
+/// A solver, ready to compile.
+#[derive(Debug, Clone)]
+pub(crate) struct Integrator {
+    /// `coarse` or `fine`.
+    pub(crate) role: &'static str,
+    pub(crate) tableau: Tableau,
+    pub(crate) schedule: Schedule,
+}
+
+/// Replaces `auto` by a method.
+pub(super) fn choose(spec: &mut Spec) {
+    if spec.method.is_none_or(|method| method == Method::Auto) {
+        spec.method = Some(if spec.coarse.is_some() { Method::RwParareal } else { Method::Serial });
+    }
+}
+
+pub(super) fn integrators(
+    spec: &mut Spec,
+    system: &System,
+    boundaries: &[f64],
+) -> Result<(Option<Integrator>, Integrator), SpecError> {
+    let fine = integrator("fine", spec.fine.as_mut(), system, boundaries)?;
+    let is_serial = spec.method == Some(Method::Serial);
+    let coarse = (!is_serial).then(|| integrator("coarse", spec.coarse.as_mut(), system, boundaries));
+    Ok((coarse.transpose()?, fine))
+}
+
+fn integrator(
+    role: &'static str,
+    solver: Option<&mut Solver>,
+    system: &System,
+    boundaries: &[f64],
+) -> Result<Integrator, SpecError> {
+    let pointer = pointer_to("", role);
+    let solver = solver.ok_or_else(|| {
+        SpecError::new(
+            &pointer,
+            format!("Give a `{role}` solver, such as {{\"scheme\": \"rk4\", \"steps\": 1000}}."),
+        )
+    })?;
+    let tableau = match solver.scheme.get_or_insert(Scheme::Rk4) {
+        Scheme::Rk1 => Tableau::EULER,
+        Scheme::Rk2 => Tableau::MIDPOINT,
+        Scheme::Heun => Tableau::HEUN,
+        Scheme::Rk4 => Tableau::RK4,
+        Scheme::Rk8 => Tableau::COOPER_VERNER,
+    };
+    let footprint = Footprint::of(system, &tableau);
+    require(footprint.operations <= MAX_KERNEL_OPERATIONS, "/problem/equations", || {
+        format!(
+            "A step of the {role} scheme takes about {} operations, and the limit is {MAX_KERNEL_OPERATIONS}.",
+            footprint.operations
+        )
+    })?;
+    require(footprint.is_addressable(), "/problem/grid", || {
+        format!("This grid is too large for memory: the {role} scheme's stages pass 2 GiB for one slice.")
+    })?;
+
+    let length = (boundaries[boundaries.len() - 1] - boundaries[0]).abs();
+    let (pointer, longest) = match (solver.steps, solver.dt) {
+        (Some(steps), None) => (pointer_to(&pointer, "steps"), length / steps as f64),
+        (None, Some(dt)) => (pointer_to(&pointer, "dt"), dt),
+        _ => return Err(SpecError::new(pointer, "Give either `steps` or `dt`.")),
+    };
+    require(solver.steps != Some(0), &pointer, || "This must be at least 1.".into())?;
+    require(length / positive(longest, &pointer)? <= MAX_STEPS as f64, &pointer, || {
+        format!("A solver may take at most {MAX_STEPS:e} steps.")
+    })?;
+    Ok(Integrator { role, tableau, schedule: Schedule::new(boundaries, longest) })
+}
+
+pub(super) fn settings(spec: &mut Spec, problem: &Problem, seed: u64) -> Result<Settings, SpecError> {
+    let slices = problem.slices();
+    let tolerance = positive(*spec.tolerance.get_or_insert(DEFAULT_TOLERANCE), "/tolerance")?;
+    let stop = match spec.stop.get_or_insert(Stop::Defect) {
+        Stop::Defect => paratime_parareal::Stop::Defect,
+        Stop::Increment => paratime_parareal::Stop::Increment,
+    };
+    let given_iterations = *spec.max_iterations.get_or_insert(slices);
+    require(given_iterations > 0, "/max_iterations", || "This must be at least 1.".into())?;
+    let max_iterations = if spec.method == Some(Method::Serial) { slices } else { given_iterations };
+
+    let (correction, max_samples) = match spec.method {
+        Some(Method::RwParareal) => {
+            let model = spec.model.get_or_insert_default();
+            (random_weights(model)?, max_samples(model, problem)?)
+        }
+        _ => (Correction::LastDiscrepancy, 0),
+    };
+    Ok(Settings { correction, tolerance, stop, max_iterations, max_samples, seed })
+}
+
+fn random_weights(model: &mut Model) -> Result<Correction, SpecError> {
+    let ridge = *model.ridge.get_or_insert(0.0);
+    require(ridge >= 0.0, "/model/ridge", || format!("This must be 0 or more, but it is {ridge}."))?;
+    Ok(Correction::RandomWeights {
+        neighbours: count_in(*model.neighbors.get_or_insert(4), 1..=MAX_NEIGHBORS, "/model/neighbors")?,
+        neurons: count_in(*model.neurons.get_or_insert(20), 1..=MAX_NEURONS, "/model/neurons")?,
+        ridge,
+    })
+}
+
+fn max_samples(model: &mut Model, problem: &Problem) -> Result<usize, SpecError> {
+    let (slices, sample_bytes) = (problem.slices(), 2 * size_of_val(&*problem.initial) + 512);
+    let most =
+        *model.max_samples.get_or_insert((TRAINING_BYTES / sample_bytes).max(TRAINING_SWEEPS * slices));
+    require(most >= slices, "/model/max_samples", || {
+        format!("This must hold one sweep: at least {slices}.")
+    })?;
+    Ok(most)
+}

@@ -1,0 +1,106 @@
+//! Checks a spec, fills in its defaults, and builds what the numerical crates need.
+
+mod boundary;
+mod field;
+mod grid;
+mod method;
+mod problem;
+mod timeline;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+pub(crate) use method::Integrator;
+use paratime_equations::Source;
+
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS};
+use crate::spec::{Backend, Real, Spec};
+use crate::{Experiment, InvalidSpec, SpecError};
+
+pub(crate) fn experiment(mut spec: Spec) -> Result<Experiment, InvalidSpec> {
+    fill_job_settings(&mut spec)?;
+    let seed = *spec.seed.get_or_insert(0);
+    let given = spec
+        .problem
+        .as_mut()
+        .ok_or_else(|| SpecError::new("/problem", "Give a `problem`, or a `preset`."))?;
+    let problem::Resolved { mut system, initial, bounds, span } = problem::resolve(given, seed)?;
+
+    method::choose(&mut spec);
+    let boundaries = timeline::boundaries(&mut spec, span, &mut system)?;
+    let sample_times = timeline::sample_times(&mut spec, span, &mut system)?;
+    let (coarse, fine) = method::integrators(&mut spec, &system, &boundaries)?;
+    let depends_on_time = system.depends_on_time() || !fine.schedule.is_even();
+    let problem = paratime_parareal::Problem { initial, bounds, boundaries, sample_times, depends_on_time };
+    let settings = method::settings(&mut spec, &problem, seed)?;
+    Ok(Experiment { spec, system: Arc::new(system), problem, settings, coarse, fine })
+}
+
+fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {
+    check_length(spec.name.as_deref().unwrap_or_default(), MAX_NAME_CHARS, "/name")?;
+    check_length(spec.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION_CHARS, "/description")?;
+    require(spec.threads != Some(0), "/threads", || "This must be at least 1.".into())?;
+    spec.time_limit.map(|seconds| positive(seconds, "/time_limit")).transpose()?;
+    spec.compare_serial.get_or_insert(false);
+    spec.priority.get_or_insert(0);
+    spec.backend = Some(Backend::Cpu);
+    Ok(())
+}
+
+fn check_length(text: &str, most: usize, pointer: &str) -> Result<(), SpecError> {
+    require(text.chars().count() <= most, pointer, || format!("This may have at most {most} characters."))
+}
+
+fn positive(value: f64, pointer: &str) -> Result<f64, SpecError> {
+    require(value > 0.0, pointer, || format!("This must be positive, but it is {value}.")).map(|()| value)
+}
+
+fn count_in(count: usize, allowed: RangeInclusive<usize>, pointer: &str) -> Result<usize, SpecError> {
+    let fault = || format!("This must be from {} to {}, but it is {count}.", allowed.start(), allowed.end());
+    require(allowed.contains(&count), pointer, fault).map(|()| count)
+}
+
+/// Whatever knows the parameters.
+trait Constants {
+    fn evaluate(&mut self, source: &Source) -> Result<f64, paratime_equations::Error>;
+
+    /// The value of the item at `key` inside `parent`.
+    fn real(&mut self, real: &Real, parent: &str, key: impl std::fmt::Display) -> Result<f64, SpecError> {
+        match real {
+            Real::Number(number) => Ok(*number),
+            Real::Expression(_) => Ok(self.evaluate(&source(real, pointer_to(parent, key)))?),
+        }
+    }
+
+    fn pair(&mut self, [first, second]: &[Real; 2], pointer: &str) -> Result<[f64; 2], SpecError> {
+        Ok([self.real(first, pointer, 0)?, self.real(second, pointer, 1)?])
+    }
+
+    /// A low value and a higher one.
+    fn range(&mut self, pair: &[Real; 2], pointer: &str) -> Result<[f64; 2], SpecError> {
+        let [low, high] = self.pair(pair, pointer)?;
+        let fault =
+            || format!("The second value must be above the first, but they are {low:?} and {high:?}.");
+        require(low < high && (high - low).is_normal(), pointer, fault).map(|()| [low, high])
+    }
+}
+
+impl Constants for paratime_equations::Scope {
+    fn evaluate(&mut self, source: &Source) -> Result<f64, paratime_equations::Error> {
+        self.constant(source)
+    }
+}
+
+impl Constants for paratime_equations::System {
+    fn evaluate(&mut self, source: &Source) -> Result<f64, paratime_equations::Error> {
+        self.constant(source)
+    }
+}
+
+fn source(real: &Real, pointer: String) -> Source<'_> {
+    match real {
+        Real::Number(number) => Source::new(format!("{number:e}"), pointer),
+        Real::Expression(text) => Source::new(text, pointer),
+    }
+}

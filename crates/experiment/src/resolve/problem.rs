@@ -1,0 +1,125 @@
+//! From `problem` to a system of equations and its start.
+
+use indexmap::IndexMap;
+use paratime_equations::{Declaration, Equations, FixedField, Scope, System, did_you_mean};
+use paratime_propagator::State;
+
+use super::field::Sampler;
+use super::{Constants, boundary, check_length, grid, source};
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_EQUATIONS, MAX_FIELDS, MAX_NAME_CHARS};
+use crate::spec::{Problem, Real};
+use crate::{InvalidSpec, SpecError};
+
+pub(super) struct Resolved {
+    pub(super) system: System,
+    pub(super) initial: State,
+    pub(super) bounds: Vec<Option<[f64; 2]>>,
+    pub(super) span: [f64; 2],
+}
+
+pub(super) fn resolve(problem: &mut Problem, seed: u64) -> Result<Resolved, InvalidSpec> {
+    check_names(problem)?;
+    let mut scope = Scope::with_parameters(&declarations(&problem.parameters, "/problem/parameters"))?;
+    let span = span(problem, &mut scope)?;
+    let fields = problem.equations.len() + problem.fields.len();
+    let grid = problem
+        .grid
+        .as_mut()
+        .map(|given| grid::resolve(given, fields, &mut scope))
+        .transpose()?
+        .unwrap_or_default();
+    let mut sampler = Sampler::new(seed, span[0]);
+
+    let mut boundary_of = |name: &str| boundary::resolve(problem.boundary.get(name), name, &grid, &mut scope);
+    let boundaries = problem.equations.keys().map(|name| boundary_of(name)).collect::<Result<_, _>>()?;
+    let fixed = problem.fields.keys().map(|name| {
+        Ok(FixedField { name, place: pointer_to("/problem/fields", name), boundary: boundary_of(name)? })
+    });
+    let equations = Equations {
+        fixed: fixed.collect::<Result<_, SpecError>>()?,
+        grid,
+        grid_place: "/problem/grid".into(),
+        derivatives: declarations(&problem.equations, "/problem/equations"),
+        boundaries,
+        definitions: declarations(&problem.definitions, "/problem/definitions"),
+    };
+    let mut system = scope
+        .into_system(equations)
+        .map_err(|errors| InvalidSpec { errors: errors.into_iter().map(SpecError::from).collect() })?;
+
+    for (name, field) in &problem.fields {
+        let mut values = Vec::new();
+        sampler.append(&mut values, field, &pointer_to("/problem/fields", name), &mut system)?;
+        system.supply_fixed(values);
+    }
+    let mut initial = Vec::with_capacity(system.unknowns());
+    let mut bounds = Vec::new();
+    for name in problem.equations.keys() {
+        let pointer = pointer_to("/problem/initial", name);
+        let field = problem.initial.get(name);
+        let field =
+            field.ok_or_else(|| SpecError::new(&pointer, format!("`{name}` has no initial value.")))?;
+        sampler.append(&mut initial, field, &pointer, &mut system)?;
+        let given = problem.bounds.get(name);
+        bounds.push(given.map(|pair| system.range(pair, &pointer_to("/problem/bounds", name))).transpose()?);
+    }
+    Ok(Resolved { system, initial: initial.into(), bounds, span })
+}
+
+fn declarations<'a>(named: &'a IndexMap<String, Real>, parent: &str) -> Vec<Declaration<'a>> {
+    named
+        .iter()
+        .map(|(name, real)| Declaration { name, source: source(real, pointer_to(parent, name)) })
+        .collect()
+}
+
+fn span(problem: &Problem, scope: &mut Scope) -> Result<[f64; 2], SpecError> {
+    const POINTER: &str = "/problem/time";
+    let time =
+        problem.time.as_ref().ok_or_else(|| SpecError::new(POINTER, "Give the time as [start, end]."))?;
+    let [start, end] = scope.pair(time, POINTER)?;
+    require((end - start).is_normal(), POINTER, || {
+        "The end must differ from the start, by a finite amount.".into()
+    })?;
+    Ok([start, end])
+}
+
+/// Checks the number of variables, and that whatever is given by name belongs to one.
+fn check_names(problem: &Problem) -> Result<(), SpecError> {
+    let Problem { equations, fields, .. } = problem;
+    let on_grid = problem.grid.is_some();
+    require(!equations.is_empty(), "/problem/equations", || "Give at least one equation.".into())?;
+    let most = if on_grid { MAX_FIELDS } else { MAX_EQUATIONS };
+    require(equations.len() + fields.len() <= most, "/problem/equations", || {
+        format!("A problem may have {MAX_EQUATIONS} equations, or {MAX_FIELDS} fields on a grid.")
+    })?;
+    require(on_grid || fields.is_empty(), "/problem/fields", || "Fixed fields need a `grid`.".into())?;
+    require(on_grid || problem.boundary.is_empty(), "/problem/boundary", || {
+        "Boundary conditions need a `grid`.".into()
+    })?;
+
+    let declared = [
+        ("equations", equations),
+        ("parameters", &problem.parameters),
+        ("definitions", &problem.definitions),
+    ];
+    let declared =
+        declared.into_iter().flat_map(|(section, named)| named.keys().map(move |name| (section, name)));
+    for (section, name) in declared.chain(fields.keys().map(|name| ("fields", name))) {
+        check_length(name, MAX_NAME_CHARS, &pointer_to(&format!("/problem/{section}"), name))?;
+    }
+
+    let initial = problem.initial.keys().map(|name| ("initial", name));
+    let bounds = problem.bounds.keys().map(|name| ("bounds", name));
+    let boundary =
+        problem.boundary.keys().filter(|name| !fields.contains_key(*name)).map(|name| ("boundary", name));
+    match initial.chain(bounds).chain(boundary).find(|(_, name)| !equations.contains_key(*name)) {
+        Some((section, name)) => {
+            let hint = did_you_mean(name, equations.keys().map(String::as_str));
+            let pointer = pointer_to(&format!("/problem/{section}"), name);
+            Err(SpecError::new(pointer, format!("`{name:.80}` has no equation.{hint}")))
+        }
+        None => Ok(()),
+    }
+}

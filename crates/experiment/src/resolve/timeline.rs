@@ -1,0 +1,104 @@
+//! The times of slice boundaries and of output.
+
+use paratime_equations::System;
+
+use super::{Constants, count_in};
+use crate::SpecError;
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_OUTPUT_TIMES, MAX_OUTPUT_VALUES, MAX_SLICES};
+use crate::spec::{Method, Output, Real, Slices, Spec};
+
+const DEFAULT_SLICES: usize = 32;
+
+/// By the number of axes.
+const DEFAULT_SAMPLES: [usize; 4] = [201, 101, 11, 11];
+
+/// A default never asks for more values than this.
+const DEFAULT_OUTPUT_VALUES: usize = 20_000_000;
+
+pub(super) fn boundaries(
+    spec: &mut Spec,
+    span: [f64; 2],
+    system: &mut System,
+) -> Result<Vec<f64>, SpecError> {
+    const POINTER: &str = "/slices";
+    let default = if spec.method == Some(Method::Serial) { 1 } else { DEFAULT_SLICES };
+    match spec.slices.get_or_insert(Slices::Count(default)) {
+        Slices::Count(count) => equally_spaced(span, count_in(*count, 1..=MAX_SLICES, POINTER)?, POINTER),
+        Slices::Boundaries(list) => {
+            require(list.len() <= MAX_SLICES + 1, POINTER, || {
+                format!("There may be at most {MAX_SLICES} slices.")
+            })?;
+            let times = listed(list, span, POINTER, system)?;
+            require(times.first() == Some(&span[0]) && times.last() == Some(&span[1]), POINTER, || {
+                format!("The list must start at {} and end at {}, as `problem.time` does.", span[0], span[1])
+            })?;
+            Ok(times)
+        }
+    }
+}
+
+pub(super) fn sample_times(
+    spec: &mut Spec,
+    span: [f64; 2],
+    system: &mut System,
+) -> Result<Vec<f64>, SpecError> {
+    let Output { times, samples } = spec.output.get_or_insert_default();
+    let (pointer, count) = match (&*times, *samples) {
+        (Some(_), Some(_)) => return Err(SpecError::new("/output", "Give either `times` or `samples`.")),
+        (Some(times), None) => ("/output/times", times.len()),
+        (None, _) => {
+            let default = (DEFAULT_OUTPUT_VALUES / system.unknowns())
+                .clamp(2, DEFAULT_SAMPLES[system.grid().axes.len()]);
+            ("/output/samples", *samples.get_or_insert(default))
+        }
+    };
+    let most = MAX_OUTPUT_TIMES.min(MAX_OUTPUT_VALUES / system.unknowns());
+    require((1..=most).contains(&count), pointer, || {
+        format!("A problem of this size may have 1 to {most} output times, but this asks for {count}.")
+    })?;
+    match times {
+        Some(times) => listed(times, span, pointer, system),
+        None if count == 1 => Ok(vec![span[1]]),
+        None => equally_spaced(span, count - 1, pointer),
+    }
+}
+
+fn equally_spaced([start, end]: [f64; 2], intervals: usize, pointer: &str) -> Result<Vec<f64>, SpecError> {
+    let time = |index: usize| start + (end - start) * index as f64 / intervals as f64;
+    let times: Vec<f64> = (0..intervals).map(time).chain([end]).collect();
+    require(times.is_sorted_by(|a, b| (b - a) * (end - start).signum() > 0.0), pointer, || {
+        "So many times cannot be told apart in this span. Shift `problem.time` nearer to zero.".into()
+    })?;
+    Ok(times)
+}
+
+/// Times inside the span, in the order of travel. One that is within rounding of an end is that end.
+fn listed(list: &[Real], span: [f64; 2], pointer: &str, system: &mut System) -> Result<Vec<f64>, SpecError> {
+    let [start, end] = span;
+    let (direction, rounding) = ((end - start).signum(), 1e-12 * (end - start).abs());
+    let mut times: Vec<f64> = Vec::with_capacity(list.len());
+    for (index, real) in list.iter().enumerate() {
+        let time = system.real(real, pointer, index)?;
+        let past_start = (start - time) * direction;
+        let time = match time {
+            _ if (0.0..=rounding).contains(&past_start) => start,
+            _ if (end - time).abs() <= rounding => end,
+            _ => time,
+        };
+        let fault = match times.last() {
+            _ if past_start > rounding || (time - end) * direction > 0.0 => {
+                format!("{time} lies outside the span from {start} to {end}.")
+            }
+            Some(last) if (time - last) * direction <= 0.0 => {
+                format!("Times must run in order from the start to the end, but {time} follows {last}.")
+            }
+            _ => {
+                times.push(time);
+                continue;
+            }
+        };
+        return Err(SpecError::new(pointer_to(pointer, index), fault));
+    }
+    Ok(times)
+}

@@ -1,0 +1,156 @@
+//! Runs an experiment: compiles its solvers, iterates, compares and reports.
+
+mod checkpoint;
+mod observer;
+mod summary;
+
+use std::time::Instant;
+
+pub use checkpoint::{Checkpoint, Snapshot};
+pub use observer::{Observer, Phase, Progress};
+use paratime_kernels::Stepper;
+use paratime_parareal::{self as parareal, Correction, Problem, Settings, largest_difference};
+use paratime_propagator::{Leg, Propagator};
+
+use self::checkpoint::Finished;
+use self::observer::Relay;
+use crate::resolve::Integrator;
+use crate::{Experiment, Failure, FailureKind, Report, Resources, SerialComparison, Solution};
+
+/// What a run gives.
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    /// The result.
+    pub report: Report,
+    /// The solution, or else why the iteration did not converge to one.
+    pub solution: Result<Solution, Failure>,
+}
+
+impl Experiment {
+    /// Solves the problem on a pool of threads of its own, or goes on from a checkpoint of it.
+    pub fn run(
+        &self,
+        resources: &Resources,
+        observer: &mut dyn Observer,
+        resume: Option<Checkpoint>,
+    ) -> Result<Outcome, Failure> {
+        let started = Instant::now();
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.threads(resources)).build().map_err(internal)?;
+        resume
+            .iter()
+            .flat_map(Checkpoint::history)
+            .for_each(|iteration| observer.iteration(&iteration.into()));
+        let (earlier_seconds, finished, current) = match resume {
+            Some(Checkpoint { seconds, finished, current }) => (seconds, finished, Some(current)),
+            None => (0.0, None, None),
+        };
+        let (slices, time_limit) = (self.problem.slices(), self.spec.time_limit);
+        let relay = Relay { observer, slices, time_limit, started, earlier_seconds, finished };
+        pool.install(|| Run::compile(self, resources, relay)?.complete(current))
+    }
+}
+
+struct Run<'a> {
+    experiment: &'a Experiment,
+    resources: &'a Resources,
+    problem: Problem,
+    coarse: Option<Stepper>,
+    fine: Stepper,
+    relay: Relay<'a>,
+    compile_seconds: f64,
+}
+
+impl<'a> Run<'a> {
+    fn compile(
+        experiment: &'a Experiment,
+        resources: &'a Resources,
+        relay: Relay<'a>,
+    ) -> Result<Self, Failure> {
+        let started = Instant::now();
+        let compile = |Integrator { tableau, schedule, .. }: &Integrator, most_legs| {
+            Stepper::new(&experiment.system, tableau, schedule.clone(), resources.isa, most_legs)
+                .map_err(internal)
+        };
+        let coarse = experiment.coarse.as_ref().map(|coarse| compile(coarse, 1)).transpose()?;
+        let fine = compile(&experiment.fine, if coarse.is_some() { experiment.problem.slices() } else { 1 })?;
+        let compile_seconds = started.elapsed().as_secs_f64();
+        Ok(Self {
+            experiment,
+            resources,
+            problem: experiment.problem.clone(),
+            coarse,
+            fine,
+            relay,
+            compile_seconds,
+        })
+    }
+
+    fn complete(mut self, mut resume: Option<parareal::Checkpoint>) -> Result<Outcome, Failure> {
+        if self.relay.finished.is_none() {
+            let coarse = self.coarse.as_mut().map(|coarse| coarse as &mut dyn Propagator);
+            let settings = &self.experiment.settings;
+            let solved = parareal::solve(
+                &self.problem,
+                settings,
+                coarse,
+                &mut self.fine,
+                &mut self.relay,
+                resume.take(),
+            );
+            let solution = solved.map_err(|error| self.explain(error))?;
+            self.relay.finished = Some(Finished { solution, seconds: self.relay.elapsed() });
+        }
+        let serial = self.compare(resume)?;
+        let finished = self.relay.finished.take().expect("the main solve is done");
+        Ok(self.outcome(finished, serial))
+    }
+
+    /// Runs the serial solve that `compare_serial` asks for.
+    fn compare(&mut self, resume: Option<parareal::Checkpoint>) -> Result<Option<SerialComparison>, Failure> {
+        let Some(Finished { solution, seconds }) = &self.relay.finished else { return Ok(None) };
+        if self.experiment.spec.compare_serial != Some(true) || !solution.converged {
+            return Ok(None);
+        }
+        if self.coarse.is_none() {
+            return Ok(Some(SerialComparison { seconds: *seconds, max_difference: 0.0 }));
+        }
+        let problem = Problem { sample_times: Vec::new(), ..self.problem.clone() };
+        let (correction, max_iterations) = (Correction::LastDiscrepancy, problem.slices());
+        let settings = Settings { correction, max_iterations, ..self.experiment.settings };
+        let solved = parareal::solve(&problem, &settings, None, &mut self.fine, &mut self.relay, resume);
+        let serial = solved.map_err(|error| self.explain(error))?;
+        Ok(self.relay.finished.as_ref().map(|finished| SerialComparison {
+            seconds: serial.history.iter().map(|iteration| iteration.fine_seconds).sum(),
+            max_difference: largest_difference(&problem, &finished.solution, &serial.boundaries)
+                .min(f64::MAX),
+        }))
+    }
+
+    fn explain(&mut self, error: parareal::Error) -> Failure {
+        match error {
+            parareal::Error::Stopped => self.relay.stop_reason(),
+            parareal::Error::NotFinite { leg, .. } => self.blow_up(&leg),
+        }
+    }
+
+    fn blow_up(&mut self, leg: &Leg) -> Failure {
+        let (system, at) = (&self.experiment.system, self.fine.locate(leg));
+        let (grid, name) = (system.grid(), &system.variables()[at.unknown / system.grid().points()]);
+        let place = if grid.axes.is_empty() {
+            String::new()
+        } else {
+            format!(", {}", grid.describe(at.unknown % grid.points()))
+        };
+        let detail = format!(
+            "`{name}` is not finite at t = {}{place}. The solution blows up there, a function has left its domain, \
+             or the fine step is too long.",
+            at.time
+        );
+        Failure::new(FailureKind::NotFinite, detail)
+    }
+}
+
+fn internal(error: impl std::error::Error) -> Failure {
+    Failure::new(FailureKind::Internal, format!("The job could not start: {error}."))
+}

@@ -1,0 +1,37 @@
+use serde::{Deserialize, Serialize};
+
+/// The solution at the output times.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Solution {
+    /// What the values stand for.
+    pub layout: Layout,
+    /// Finite values, indexed `[time][variable][x][y][z]` with the last index varying fastest.
+    pub values: Vec<f64>,
+}
+
+/// The dimensions of a [`Solution`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// The variables' names. They are letters, digits and `_` only.
+    pub variables: Vec<String>,
+    /// The axes of the grid; none for an ODE.
+    pub axes: Vec<Coordinates>,
+    /// The output times, in the order of travel.
+    pub times: Vec<f64>,
+}
+
+/// The points along one axis.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Coordinates {
+    /// `x`, `y` or `z`.
+    pub name: String,
+    /// The coordinate of each point.
+    pub values: Vec<f64>,
+}
+
+impl Layout {
+    /// The number of values that one variable has at one time.
+    pub fn points(&self) -> usize {
+        self.axes.iter().map(|axis| axis.values.len()).product()
+    }
+}

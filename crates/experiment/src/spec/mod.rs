@@ -1,0 +1,152 @@
+//! The spec, as users write it. The comments here are also the API reference.
+
+mod problem;
+mod values;
+
+use indexmap::IndexMap;
+pub use problem::{Axis, Boundary, Condition, Grid, Problem};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+use utoipa::ToSchema;
+pub use values::{Conditions, Draw, Field, Real, Slices};
+
+/// A problem, and how to solve it. With `preset`, the rest is a JSON merge patch on that preset.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// The name of a preset to start from.
+    pub preset: Option<String>,
+    /// A label for the job.
+    pub name: Option<String>,
+    /// A note for the reader.
+    pub description: Option<String>,
+    /// The equations, their start and their span.
+    pub problem: Option<Problem>,
+    /// The method. The default is `auto`.
+    pub method: Option<Method>,
+    /// Settings of a learned correction.
+    pub model: Option<Model>,
+    /// The time slices. The default is 1 for `serial`, and otherwise 32.
+    pub slices: Option<Slices>,
+    /// The cheap solver G, which every method but `serial` needs.
+    pub coarse: Option<Solver>,
+    /// The accurate solver F, whose solution is the answer.
+    pub fine: Option<Solver>,
+    /// The largest change of a slice boundary, in scaled units, at which it is accepted. The default is 5e-7.
+    pub tolerance: Option<f64>,
+    /// Which changes are held to the tolerance. The default is `defect`.
+    pub stop: Option<Stop>,
+    /// The most iterations to run. The default is the number of slices, which always suffices.
+    pub max_iterations: Option<usize>,
+    /// When the solution is recorded.
+    pub output: Option<Output>,
+    /// Also run the fine solver serially, for a measured speed-up and the true difference.
+    pub compare_serial: Option<bool>,
+    /// The seed of every random choice. The default is 0.
+    pub seed: Option<u64>,
+    /// The most threads to use. The default is all. It does not change the answer.
+    pub threads: Option<usize>,
+    /// Seconds of running after which the job fails. The default is no limit.
+    pub time_limit: Option<f64>,
+    /// Queued jobs with a higher priority start first. The default is 0.
+    pub priority: Option<i32>,
+    /// Where the fine sweep runs. The default is `auto`.
+    pub backend: Option<Backend>,
+    /// Dotted paths, each with a list of values. Every combination is run, and the result is a table.
+    #[schema(value_type = Option<std::collections::HashMap<String, Vec<Value>>>)]
+    pub sweep: Option<IndexMap<String, Vec<Value>>>,
+}
+
+/// How the slices are solved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Let Paratime choose. The result's `spec` shows the choice.
+    Auto,
+    /// The fine solver alone, one slice after another.
+    Serial,
+    /// Plain Parareal.
+    Parareal,
+    /// Parareal with a random-weights network as the correction.
+    #[serde(alias = "randnet")]
+    RwParareal,
+}
+
+/// Settings of a learned correction. A method ignores those that it has no use for.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// How many of the nearest stored states each prediction is fitted to.
+    pub neighbors: Option<usize>,
+    /// The hidden units of `rwparareal`. The default is 20.
+    pub neurons: Option<usize>,
+    /// The penalty on the output weights of `rwparareal`. The default is 0.
+    pub ridge: Option<f64>,
+    /// The most states to store; the oldest go first. The default is what fits in 1 GiB, and at least six sweeps.
+    pub max_samples: Option<usize>,
+}
+
+/// A scheme, with either `steps` or `dt`. Steps are rounded up so that each slice ends on one.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Solver {
+    /// The scheme. The default is `rk4`.
+    pub scheme: Option<Scheme>,
+    /// The number of steps over the whole span.
+    pub steps: Option<u64>,
+    /// The longest step.
+    pub dt: Option<f64>,
+}
+
+/// A time-stepping scheme.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheme {
+    /// Euler's method.
+    #[serde(alias = "euler")]
+    Rk1,
+    /// The explicit midpoint rule.
+    #[serde(alias = "midpoint")]
+    Rk2,
+    /// Heun's method, of order 2.
+    Heun,
+    /// The classical Runge-Kutta scheme.
+    Rk4,
+    /// Cooper and Verner's scheme of order 8.
+    Rk8,
+}
+
+/// When a slice boundary is accepted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    /// It has stopped changing, and the fine solver arrives at it from the boundary before.
+    Defect,
+    /// It has stopped changing, as in the published experiments.
+    Increment,
+}
+
+/// Either `times` or `samples`. The default is 201 samples, 101 on a line, and 11 on a larger grid.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    /// Times within the span, in order from its start to its end.
+    pub times: Option<Vec<Real>>,
+    /// A number of equally spaced times, with both ends included. One sample is the end alone.
+    pub samples: Option<usize>,
+}
+
+/// Where the fine sweep runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// The fastest that is at hand.
+    Auto,
+    /// SIMD lanes and threads.
+    Cpu,
+}
