@@ -1,0 +1,31 @@
+use std::num::NonZero;
+
+use bytesize::ByteSize;
+use clap::Args;
+use paratime_experiment::{Isa, Resources};
+
+/// The flags that say how much of the machine may be used.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Machine", about = None)]
+pub(crate) struct Machine {
+    /// The most threads for one job [default: all cores]
+    #[arg(long, env = "PARATIME_THREADS", value_name = "COUNT")]
+    threads: Option<NonZero<usize>>,
+    /// The memory for all jobs together, such as 8GB [default: all of the machine's or container's]
+    #[arg(long, env = "PARATIME_MEMORY", value_name = "SIZE")]
+    memory: Option<ByteSize>,
+    /// The kernels' instruction set: avx512, avx2, scalar, portable or interpreter [default: the fastest]
+    #[arg(long, env = "PARATIME_ISA", value_name = "NAME")]
+    isa: Option<Isa>,
+}
+
+impl Machine {
+    pub(crate) fn resources(&self) -> Resources {
+        let detected = Resources::detect();
+        Resources {
+            threads: self.threads.map_or(detected.threads, NonZero::get),
+            memory: self.memory.map_or(detected.memory, |size| size.as_u64()),
+            isa: self.isa.unwrap_or(detected.isa),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Progress on standard error: a bar on a terminal, and plain lines anywhere else.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use paratime_experiment::{Observer, Phase, Progress};
+
+/// Plain lines come after this long, and then after a tenth of the time so far, but no sooner.
+const LINE_SECONDS: f64 = 1.0;
+
+/// The bar's length, in steps.
+const STEPS: u64 = 1000;
+
+pub(super) struct Meter {
+    label: String,
+    bar: ProgressBar,
+    next_line_seconds: f64,
+}
+
+impl Meter {
+    pub(super) fn new(label: String) -> Self {
+        let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("the template is valid");
+        let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { label, bar, next_line_seconds: LINE_SECONDS }
+    }
+
+    fn message(&self, progress: &Progress) -> String {
+        let Progress { phase, iterations, converged_slices, slices, sweep_done, seconds_left, .. } =
+            *progress;
+        let stage = match phase {
+            Phase::Solving => format!("iteration {} at {:.0}%", iterations + 1, 100.0 * sweep_done),
+            Phase::Comparing => "serial comparison".into(),
+        };
+        let left = seconds_left.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let left = left.map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default();
+        format!("{}{stage}, {converged_slices} of {slices} slices accepted{left}", self.label)
+    }
+}
+
+impl Observer for Meter {
+    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+        if !self.bar.is_hidden() {
+            // A sweep always settles at least its first slice.
+            let done = (progress.converged_slices as f64 + progress.sweep_done) / progress.slices as f64;
+            self.bar.set_position((done * STEPS as f64) as u64);
+            self.bar.set_message(self.message(progress));
+        } else if progress.elapsed_seconds >= self.next_line_seconds {
+            self.next_line_seconds =
+                progress.elapsed_seconds + LINE_SECONDS.max(progress.elapsed_seconds / 10.0);
+            eprintln!("{}", self.message(progress));
+        }
+        ControlFlow::Continue(())
+    }
+}

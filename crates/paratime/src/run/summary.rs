@@ -1,0 +1,97 @@
+//! Results, for a person at a terminal.
+
+use comfy_table::{Table, presets};
+use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings};
+use serde_json::{Value, json};
+
+use super::diagnostic::printable;
+
+/// The most variables whose final values are shown.
+const SHOWN_VARIABLES: usize = 12;
+
+/// The most characters of a swept value that are shown.
+const SHOWN_CHARS: usize = 40;
+
+pub(super) fn of_report(report: &Report) -> String {
+    let Report { spec, machine, .. } = report;
+    let Timings { total_seconds, compile_seconds, fine_seconds, coarse_seconds, model_seconds } =
+        report.timings;
+    let mut lines = vec![
+        format!(
+            "{}: {} after {} of {}",
+            printable(spec.name.as_deref().unwrap_or("Result")),
+            if report.converged { "converged" } else { "not converged" },
+            counted(report.iterations, "iteration"),
+            shown(&json!(spec.method)),
+        ),
+        format!(
+            "  time      {} (fine {}, coarse {}, model {}, compiling {})",
+            duration(total_seconds),
+            duration(fine_seconds),
+            duration(coarse_seconds),
+            duration(model_seconds),
+            duration(compile_seconds),
+        ),
+        format!("  machine   {}, {}", counted(machine.threads, "thread"), machine.instruction_set),
+        format!("  speed-up  {}", speedup(report.speedup)),
+        format!("  defect    {:.2e}", report.defect),
+    ];
+    lines.extend(report.serial.map(|serial| {
+        format!("  serial    {}, largest difference {:.2e}", duration(serial.seconds), serial.max_difference)
+    }));
+    for (index, (name, values)) in report.final_state.iter().enumerate().take(SHOWN_VARIABLES + 1) {
+        let entry = if index < SHOWN_VARIABLES { final_value(name, values) } else { "...".into() };
+        lines.push(format!("  {:10}{entry}", if index == 0 { "final" } else { "" }));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn of_table(SweepTable { rows }: &SweepTable) -> String {
+    let paths = rows.iter().take(1).flat_map(|row| row.values.keys()).map(|path| printable(path));
+    let figures = ["K", "coarse", "fine", "model", "total", "measured", "projected", ""].map(String::from);
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(paths.chain(figures).collect::<Vec<_>>());
+    table.add_rows(rows.iter().map(cells)).trim_fmt()
+}
+
+fn cells(row: &SweepRow) -> Vec<String> {
+    let figures = row.result.map(|Summary { iterations, timings, speedup, .. }| {
+        [
+            iterations.to_string(),
+            duration(timings.coarse_seconds),
+            duration(timings.fine_seconds),
+            duration(timings.model_seconds),
+            duration(timings.total_seconds),
+            speedup.measured.map_or("-".into(), |measured| format!("{measured:.2}x")),
+            format!("{:.2}x", speedup.projected),
+        ]
+    });
+    let error = row.error.as_deref().map(printable);
+    row.values.values().map(shown).chain(figures.unwrap_or_default()).chain(error).collect()
+}
+
+fn shown(value: &Value) -> String {
+    let text = value.as_str().map_or_else(|| value.to_string(), printable);
+    format!("{text:.SHOWN_CHARS$}")
+}
+
+fn final_value(name: &str, values: &[f64]) -> String {
+    if let [value] = values {
+        return format!("{name} = {value:?}");
+    }
+    let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
+    format!("{name} from {least:.6e} to {most:.6e}, at {} points", values.len())
+}
+
+fn speedup(Speedup { measured, projected, bound }: Speedup) -> String {
+    let measured = measured.map(|measured| format!("{measured:.2}x measured, ")).unwrap_or_default();
+    format!("{measured}{projected:.2}x projected with a processor for each slice, {bound:.2}x at most")
+}
+
+fn duration(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.1} ms", 1e3 * seconds) } else { format!("{seconds:.2} s") }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,5 @@
+//! Paratime's job service.
+
+mod problem;
+
+pub use problem::{Problem, ProblemKind};

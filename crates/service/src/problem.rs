@@ -1,0 +1,113 @@
+//! Every error that a user sees, in the form of RFC 9457.
+
+use std::fmt::Display;
+
+use paratime_experiment::{Failure, FailureKind, InvalidSpec, SpecError};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// What went wrong with a request or a job, as in RFC 9457.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    /// A stable name for the kind of problem.
+    #[serde(rename = "type")]
+    #[schema(example = "urn:paratime:invalid-spec")]
+    pub kind: String,
+    /// That kind, in words.
+    #[schema(example = "The spec is not valid")]
+    pub title: String,
+    /// The HTTP status that goes with it.
+    #[schema(example = 422)]
+    pub status: u16,
+    /// What happened this time, and what to do about it.
+    #[schema(example = "/problem/equations/x: column 1: Unknown name `sigm`. Did you mean `sigma`?")]
+    pub detail: String,
+    /// Each fault of a spec that is not valid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<SpecError>,
+}
+
+macro_rules! kinds {
+    ($($kind:ident: $status:literal, $name:literal, $title:literal;)*) => {
+        /// The kinds of [`Problem`].
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum ProblemKind {
+            $(#[doc = $title] $kind,)*
+        }
+
+        impl ProblemKind {
+            fn describe(self) -> (u16, &'static str, &'static str) {
+                match self {
+                    $(Self::$kind => ($status, concat!("urn:paratime:", $name), $title),)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    BadRequest: 400, "bad-request", "The request is malformed";
+    Unauthorized: 401, "unauthorized", "A token is required";
+    ForeignHost: 403, "foreign-host", "The host is not allowed";
+    CrossSite: 403, "cross-site", "Cross-site writes are not allowed";
+    NotFound: 404, "not-found", "There is no such thing";
+    MethodNotAllowed: 405, "method-not-allowed", "The method is not allowed";
+    RequestTimeout: 408, "request-timeout", "The request came too slowly";
+    NotFinished: 409, "not-finished", "The job has not finished";
+    NoOutput: 409, "no-output", "The job has no such output";
+    PartOfSweep: 409, "part-of-sweep", "The job is part of a sweep";
+    TooLarge: 413, "too-large", "The request is too large";
+    NotJson: 415, "not-json", "The body must be JSON";
+    InvalidSpec: 422, "invalid-spec", "The spec is not valid";
+    KeyReused: 422, "key-reused", "The idempotency key belongs to another spec";
+    NotFinite: 422, "not-finite", "The solution is not finite";
+    Unstable: 422, "unstable", "A step is past its stability limit";
+    NotConverged: 422, "not-converged", "The iteration did not converge";
+    TimeLimit: 422, "time-limit", "The time limit has passed";
+    SweepFailed: 422, "sweep-failed", "No case of the sweep was solved";
+    QueueFull: 429, "queue-full", "The queue is full";
+    Crashed: 500, "crashed", "The job keeps crashing";
+    Internal: 500, "internal", "Something failed inside Paratime";
+    StorageFull: 507, "storage-full", "The disk is full";
+}
+
+impl ProblemKind {
+    /// A problem of this kind.
+    pub fn because(self, detail: impl Display) -> Problem {
+        let (status, kind, title) = self.describe();
+        Problem {
+            kind: kind.into(),
+            title: title.into(),
+            status,
+            detail: detail.to_string(),
+            errors: Vec::new(),
+        }
+    }
+}
+
+impl Problem {
+    /// A sweep is a comparison, in which some cases may well fail. It fails only if all do.
+    pub fn sweep_failed() -> Self {
+        ProblemKind::SweepFailed.because("No case of the sweep was solved. Its table gives each reason.")
+    }
+}
+
+impl From<InvalidSpec> for Problem {
+    fn from(invalid: InvalidSpec) -> Self {
+        let problem = ProblemKind::InvalidSpec.because(&invalid);
+        Self { errors: invalid.errors, ..problem }
+    }
+}
+
+impl From<Failure> for Problem {
+    fn from(Failure { kind, detail }: Failure) -> Self {
+        let kind = match kind {
+            FailureKind::NotFinite => ProblemKind::NotFinite,
+            FailureKind::Unstable => ProblemKind::Unstable,
+            FailureKind::NotConverged => ProblemKind::NotConverged,
+            FailureKind::TimeLimit => ProblemKind::TimeLimit,
+            FailureKind::Stopped | FailureKind::Internal => ProblemKind::Internal,
+        };
+        kind.because(detail)
+    }
+}
