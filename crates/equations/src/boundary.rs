@@ -3,7 +3,7 @@
 
 use crate::builtin::Field;
 use crate::ghost::{GhostRule, Wall};
-use crate::{Error, Scope, Source};
+use crate::{Error, Leaf, NodeId, Scope, Source};
 
 /// One end of an axis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,13 +59,11 @@ impl Boundary<'_> {
         let mut rules = Vec::new();
         for (index, axis) in scope.grid.axes.clone().iter().enumerate() {
             let (order, layers) = (demand.orders[index], demand.radius[index]);
-            if axis.points < layers + 2 && layers > 0 {
-                let message = format!(
-                    "The stencil of `{}` needs at least {} points along {}.",
-                    demand.name,
-                    layers + 2,
-                    axis.name
-                );
+            let fewest = if layers == 0 { 0 } else { 2 * layers + 1 };
+            if axis.points < fewest {
+                let (name, along) = (demand.name, axis.name);
+                let message =
+                    format!("The stencil of `{name}` needs at least {fewest} points along {along}.");
                 return Err(Error::new(&self.place, message));
             }
             for high in [false, true] {
@@ -101,10 +99,12 @@ impl SideConditions<'_> {
         let mut linear = Vec::new();
         for condition in &self.conditions {
             match (condition, self.conditions.len()) {
-                (Condition::Linear(weights, source), _) => linear.push((*weights, datum(scope, source)?)),
+                (Condition::Linear(weights, source), _) => {
+                    linear.push((*weights, datum(scope, source, wall.field)?))
+                }
                 (Condition::Outflow, 1) => return Ok(wall.outflow(&mut scope.graph)),
                 (Condition::Ghost(source), 1) => {
-                    let value = datum(scope, source)?;
+                    let value = datum(scope, source, wall.field)?;
                     return Ok(wall.prescribed(&mut scope.graph, value));
                 }
                 _ => {
@@ -136,10 +136,13 @@ impl SideConditions<'_> {
     }
 }
 
-fn datum(scope: &mut Scope, source: &Source) -> Result<crate::NodeId, Error> {
+fn datum(scope: &mut Scope, source: &Source, field: Field) -> Result<NodeId, Error> {
     let node = scope.resolve_known(source)?;
-    if scope.graph.leaves(&[node]).any(|leaf| matches!(leaf, crate::Leaf::Fixed(..))) {
+    if scope.graph.leaves(&[node]).any(|leaf| matches!(leaf, Leaf::Fixed(..))) {
         return Err(source.error("A boundary condition may use time and position, but no fixed field."));
+    }
+    if matches!(field, Field::Fixed(_)) && scope.graph.dependence(node).time {
+        return Err(source.error("A fixed field's boundary condition may not use the time."));
     }
     Ok(node)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Wall<'a> {
 }
 
 impl Wall<'_> {
-    /// A periodic rule reads a ghost's own position, which the grid's length carries to the far end.
+    /// A periodic rule reads a ghost's own position, which [`Axis::wrap`] carries to the far end.
     pub(crate) fn periodic(&self, graph: &mut Graph) -> Vec<GhostRule> {
         self.each_layer(|layer| self.point(graph, layer))
     }
@@ -78,13 +78,25 @@ impl Wall<'_> {
 
     /// Solves for one layer from its mirror image and, on nodes, the wall node.
     fn solve_one(&self, graph: &mut Graph, (weights, datum): Linear, layer: i8) -> Option<NodeId> {
-        let points = match self.axis.placement {
-            Placement::Cells => vec![layer, 1 - layer],
-            Placement::Nodes => vec![layer, -layer, 0],
+        let (datum, points) = match self.axis.placement {
+            Placement::Cells => {
+                (self.with_curvature(graph, datum, weights[0], layer), vec![layer, 1 - layer])
+            }
+            Placement::Nodes => (datum, vec![layer, -layer, 0]),
         };
         let row = self.row(weights, &points);
-        let known = self.known_part(graph, datum, &row[1..], &points[1..], finite(1.0 / row[0])?);
-        Some(known)
+        Some(self.known_part(graph, datum, &row[1..], &points[1..], finite(1.0 / row[0])?))
+    }
+
+    /// A straight line through a ghost cell and its mirror image misses the wall's value, and by more
+    /// for each layer. `dx(dx(u))` would turn the difference into a first-order sawtooth, so the
+    /// outer layers are given the error of the first. The curvature skips cells, as a sawtooth must
+    /// not feed it.
+    fn with_curvature(&self, graph: &mut Graph, datum: NodeId, value_weight: f64, layer: i8) -> NodeId {
+        let share = value_weight * f64::from(layer * (layer - 1)) / 8.0;
+        let terms =
+            [(share, 0), (-2.0 * share, -2), (share, -4)].map(|(weight, at)| (weight, self.point(graph, at)));
+        graph.combine([(1.0, datum)].into_iter().chain(terms))
     }
 
     /// Solves for the first two layers together, by Cramer's rule.

@@ -39,6 +39,11 @@ impl Axis {
         (1.0 - share) * self.range[0] + share * self.range[1]
     }
 
+    /// The index of the point that `index` stands for: itself, unless the axis is periodic.
+    pub fn wrap(&self, index: isize) -> isize {
+        if self.periodic { index.rem_euclid(self.points as isize) } else { index }
+    }
+
     /// The coordinates of all points.
     pub fn coordinates(&self) -> Vec<f64> {
         (0..self.points).map(|index| self.coordinate(index as f64)).collect()

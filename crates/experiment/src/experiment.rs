@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use paratime_equations::System;
 use paratime_parareal::{Problem, Settings};
 use serde_json::Value;
@@ -12,7 +10,7 @@ use crate::{Coordinates, InvalidSpec, Layout, Resources, SpecError, json, preset
 #[derive(Debug)]
 pub struct Experiment {
     pub(crate) spec: Spec,
-    pub(crate) system: Arc<System>,
+    pub(crate) system: System,
     pub(crate) problem: Problem,
     pub(crate) settings: Settings,
     /// `None` for a serial solve.

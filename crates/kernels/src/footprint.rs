@@ -4,6 +4,7 @@ use paratime_equations::{Binary, Node, System, Unary};
 
 use crate::Tableau;
 use crate::backend::REACH;
+use crate::grid::workspace_len;
 
 /// The peak memory of compiling, for each operation.
 const COMPILE_BYTES: usize = 250;
@@ -32,12 +33,15 @@ impl Footprint {
         let slope: usize = graph.walk(system.derivatives(), |_| false).into_iter().map(of_node).sum();
         let updates = tableau.a.iter().map(|row| row.len()).sum::<usize>() + tableau.stages();
         let operations = slope * tableau.stages() + updates * system.variables().len();
-        let thread_doubles = 64 * (slope + system.unknowns() * tableau.stages());
-        Self {
-            operations,
-            shared_bytes: operations * COMPILE_BYTES,
-            thread_bytes: thread_doubles * size_of::<f64>(),
+        let compile_bytes = operations * COMPILE_BYTES;
+        if system.grid().axes.is_empty() {
+            // Values that wait in memory, a vector each.
+            let thread_bytes = 64 * (slope + system.unknowns() * tableau.stages());
+            return Self { operations, shared_bytes: compile_bytes, thread_bytes };
         }
+        // The coefficients that threads copy are a part of a workspace.
+        let thread_bytes = workspace_len(system, tableau) * size_of::<f64>();
+        Self { operations, shared_bytes: compile_bytes + thread_bytes, thread_bytes }
     }
 
     /// Whether kernels can reach all of a thread's working memory.

@@ -8,10 +8,12 @@
 mod backend;
 mod drive;
 mod footprint;
+mod grid;
 mod ir;
 mod ode;
 mod schedule;
 mod scheme;
+mod stability;
 mod stage;
 mod stepper;
 
@@ -19,6 +21,7 @@ pub use backend::Isa;
 pub use footprint::Footprint;
 pub use schedule::{Schedule, Steps};
 pub use scheme::Tableau;
+pub use stability::Effort;
 pub use stepper::{BlowUp, Stepper};
 
 /// Why a kernel could not be made.

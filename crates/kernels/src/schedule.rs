@@ -60,6 +60,14 @@ impl Schedule {
         self.0.iter().fold(0, |total, steps| total.saturating_add(steps.count))
     }
 
+    /// The size of the longest step.
+    pub fn longest(&self) -> f64 {
+        self.0.iter().fold(
+            0.0,
+            |longest: f64, steps| if steps.size.abs() > longest.abs() { steps.size } else { longest },
+        )
+    }
+
     /// Whether every slice has the same steps.
     pub fn is_even(&self) -> bool {
         self.0.iter().all(|steps| (steps.size, steps.count) == (self.0[0].size, self.0[0].count))

@@ -1,12 +1,12 @@
 //! The compiled [`Propagator`].
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use paratime_equations::System;
 use paratime_propagator::{Leg, Propagator, is_finite};
 
 use crate::drive::Lanes;
+use crate::grid::GridStepper;
 use crate::ode::OdeStepper;
 use crate::{CompileError, Isa, Schedule, Steps, Tableau};
 
@@ -17,7 +17,8 @@ pub struct Stepper {
 }
 
 enum Engine {
-    Ode(OdeStepper),
+    Ode(Box<OdeStepper>),
+    Grid(GridStepper),
 }
 
 /// Where a solution stopped being finite.
@@ -32,13 +33,17 @@ pub struct BlowUp {
 impl Stepper {
     /// Compiles the kernels that batches of up to `most_legs` legs need.
     pub fn new(
-        system: &Arc<System>,
+        system: &System,
         tableau: &Tableau,
         schedule: Schedule,
         isa: Isa,
         most_legs: usize,
     ) -> Result<Self, CompileError> {
-        let engine = Engine::Ode(OdeStepper::new(system, tableau, &schedule, isa, most_legs)?);
+        let engine = if system.grid().axes.is_empty() {
+            Engine::Ode(Box::new(OdeStepper::new(system, tableau, &schedule, isa, most_legs)?))
+        } else {
+            Engine::Grid(GridStepper::new(system, tableau, isa)?)
+        };
         Ok(Self { engine, schedule })
     }
 
@@ -77,6 +82,7 @@ impl Stepper {
     fn one_lane(&mut self) -> &mut dyn Lanes {
         match &mut self.engine {
             Engine::Ode(ode) => ode.one_lane(),
+            Engine::Grid(grid) => grid.one_lane(),
         }
     }
 }
@@ -87,12 +93,14 @@ impl Propagator for Stepper {
         match &mut self.engine {
             _ if open.is_empty() => {}
             Engine::Ode(ode) => ode.advance(&mut open, &self.schedule, deadline),
+            Engine::Grid(grid) => grid.advance(&mut open, &self.schedule, deadline),
         }
     }
 
     fn concurrency(&self) -> usize {
         match &self.engine {
             Engine::Ode(ode) => ode.concurrency(),
+            Engine::Grid(_) => rayon::current_num_threads(),
         }
     }
 }

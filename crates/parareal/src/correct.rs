@@ -16,7 +16,7 @@ use crate::yardstick::Yardstick;
 use crate::{Error, Stop};
 
 /// The relative round-off that a long fine solve may gather.
-const ROUND_OFF: f64 = 1e-12;
+const ROUND_OFF: f64 = 1e-13;
 
 /// What the fine sweep found out about one slice.
 struct Arrival {
@@ -167,7 +167,7 @@ impl Solver<'_> {
     /// only the noise of others from one that is truly small, whatever their units.
     fn measure_round_off(&mut self, slice: usize, yardstick: &mut Yardstick) -> Result<(), Error> {
         let (start, tolerance) = (self.state.iterate[slice].clone(), self.settings.tolerance);
-        let size = ROUND_OFF.min(tolerance / 100.0);
+        let size = ROUND_OFF.min(1e-4 * tolerance);
         let mut random = Pcg64Mcg::seed_from_u64((self.state.history.len() << 32 | slice) as u64);
         let shaken =
             start.iter().map(|value| value * (1.0 + size * random.random_range(-1.0..1.0))).collect();

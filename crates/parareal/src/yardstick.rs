@@ -16,6 +16,9 @@ const DECAY_FLOOR: f64 = 1e-6;
 /// A change can be round-off only if it is below this share of the largest variable.
 const ROUND_OFF_CEILING: f64 = 1e-11;
 
+/// Round-off gathers over the slices of a sweep, and is measured on one.
+const ROUND_OFF_MARGIN: f64 = 100.0;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Yardstick {
     /// Each variable's size at the latest boundary.
@@ -65,7 +68,7 @@ impl Yardstick {
     pub(crate) fn allow_for(&mut self, problem: &Problem, a: &[f64], b: &[f64], tolerance: f64) {
         let ceiling = self.round_off_ceiling();
         for (floor, (a, b)) in self.floors.iter_mut().zip(problem.variables(a).zip(problem.variables(b))) {
-            *floor = floor.max(largest_gap(a, b).min(ceiling) / tolerance);
+            *floor = floor.max((ROUND_OFF_MARGIN * largest_gap(a, b)).min(ceiling) / tolerance);
         }
     }
 

@@ -19,8 +19,6 @@ const TRAINING_SWEEPS: usize = 6;
 /// A solver, ready to compile.
 #[derive(Debug, Clone)]
 pub(crate) struct Integrator {
-    /// `coarse` or `fine`.
-    pub(crate) role: &'static str,
     pub(crate) tableau: Tableau,
     pub(crate) schedule: Schedule,
 }
@@ -44,7 +42,7 @@ pub(super) fn integrators(
 }
 
 fn integrator(
-    role: &'static str,
+    role: &str,
     solver: Option<&mut Solver>,
     system: &System,
     boundaries: &[f64],
@@ -84,7 +82,7 @@ fn integrator(
     require(length / positive(longest, &pointer)? <= MAX_STEPS as f64, &pointer, || {
         format!("A solver may take at most {MAX_STEPS:e} steps.")
     })?;
-    Ok(Integrator { role, tableau, schedule: Schedule::new(boundaries, longest) })
+    Ok(Integrator { tableau, schedule: Schedule::new(boundaries, longest) })
 }
 
 pub(super) fn settings(spec: &mut Spec, problem: &Problem, seed: u64) -> Result<Settings, SpecError> {

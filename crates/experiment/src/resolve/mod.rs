@@ -8,7 +8,6 @@ mod problem;
 mod timeline;
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 pub(crate) use method::Integrator;
 use paratime_equations::Source;
@@ -34,7 +33,7 @@ pub(crate) fn experiment(mut spec: Spec) -> Result<Experiment, InvalidSpec> {
     let depends_on_time = system.depends_on_time() || !fine.schedule.is_even();
     let problem = paratime_parareal::Problem { initial, bounds, boundaries, sample_times, depends_on_time };
     let settings = method::settings(&mut spec, &problem, seed)?;
-    Ok(Experiment { spec, system: Arc::new(system), problem, settings, coarse, fine })
+    Ok(Experiment { spec, system, problem, settings, coarse, fine })
 }
 
 fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {

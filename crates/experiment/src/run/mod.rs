@@ -1,6 +1,7 @@
 //! Runs an experiment: compiles its solvers, iterates, compares and reports.
 
 mod checkpoint;
+mod diagnose;
 mod observer;
 mod summary;
 
@@ -8,9 +9,9 @@ use std::time::Instant;
 
 pub use checkpoint::{Checkpoint, Snapshot};
 pub use observer::{Observer, Phase, Progress};
-use paratime_kernels::Stepper;
+use paratime_kernels::{Stepper, Steps};
 use paratime_parareal::{self as parareal, Correction, Problem, Settings, largest_difference};
-use paratime_propagator::{Leg, Propagator};
+use paratime_propagator::{Propagator, State};
 
 use self::checkpoint::Finished;
 use self::observer::Relay;
@@ -68,25 +69,27 @@ impl<'a> Run<'a> {
         relay: Relay<'a>,
     ) -> Result<Self, Failure> {
         let started = Instant::now();
-        let compile = |Integrator { tableau, schedule, .. }: &Integrator, most_legs| {
+        let compile = |Integrator { tableau, schedule }: &Integrator, most_legs| {
             Stepper::new(&experiment.system, tableau, schedule.clone(), resources.isa, most_legs)
                 .map_err(internal)
         };
         let coarse = experiment.coarse.as_ref().map(|coarse| compile(coarse, 1)).transpose()?;
-        let fine = compile(&experiment.fine, if coarse.is_some() { experiment.problem.slices() } else { 1 })?;
+        let mut fine =
+            compile(&experiment.fine, if coarse.is_some() { experiment.problem.slices() } else { 1 })?;
         let compile_seconds = started.elapsed().as_secs_f64();
-        Ok(Self {
-            experiment,
-            resources,
-            problem: experiment.problem.clone(),
-            coarse,
-            fine,
-            relay,
-            compile_seconds,
-        })
+        // No step at all still sets the nodes that boundary conditions hold.
+        let mut problem = experiment.problem.clone();
+        fine.carry(
+            State::make_mut(&mut problem.initial),
+            Steps { start: problem.boundaries[0], size: 0.0, count: 0 },
+        );
+        Ok(Self { experiment, resources, problem, coarse, fine, relay, compile_seconds })
     }
 
     fn complete(mut self, mut resume: Option<parareal::Checkpoint>) -> Result<Outcome, Failure> {
+        if resume.is_none() {
+            self.check_start()?;
+        }
         if self.relay.finished.is_none() {
             let coarse = self.coarse.as_mut().map(|coarse| coarse as &mut dyn Propagator);
             let settings = &self.experiment.settings;
@@ -99,6 +102,7 @@ impl<'a> Run<'a> {
                 resume.take(),
             );
             let solution = solved.map_err(|error| self.explain(error))?;
+            self.check_end(&solution)?;
             self.relay.finished = Some(Finished { solution, seconds: self.relay.elapsed() });
         }
         let serial = self.compare(resume)?;
@@ -125,29 +129,6 @@ impl<'a> Run<'a> {
             max_difference: largest_difference(&problem, &finished.solution, &serial.boundaries)
                 .min(f64::MAX),
         }))
-    }
-
-    fn explain(&mut self, error: parareal::Error) -> Failure {
-        match error {
-            parareal::Error::Stopped => self.relay.stop_reason(),
-            parareal::Error::NotFinite { leg, .. } => self.blow_up(&leg),
-        }
-    }
-
-    fn blow_up(&mut self, leg: &Leg) -> Failure {
-        let (system, at) = (&self.experiment.system, self.fine.locate(leg));
-        let (grid, name) = (system.grid(), &system.variables()[at.unknown / system.grid().points()]);
-        let place = if grid.axes.is_empty() {
-            String::new()
-        } else {
-            format!(", {}", grid.describe(at.unknown % grid.points()))
-        };
-        let detail = format!(
-            "`{name}` is not finite at t = {}{place}. The solution blows up there, a function has left its domain, \
-             or the fine step is too long.",
-            at.time
-        );
-        Failure::new(FailureKind::NotFinite, detail)
     }
 }
 

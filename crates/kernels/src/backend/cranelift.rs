@@ -1,48 +1,33 @@
 //! The portable back end. Cranelift's vectors stop at 128 bits.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, MemFlagsData, Type, types};
+use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, default_libcall_names};
 use paratime_equations::Comparison;
 use rustc_hash::FxHashSet;
 
-use super::{Code, Shape, carried};
+use super::{Code, Entry, Shape, carried};
 use crate::CompileError;
 use crate::ir::{Op, Operator, Program};
 
-type Entry = unsafe extern "C" fn(data: *mut f64, frame: *mut f64, passes: usize);
+/// Owns the code. A module is not `Sync`, and is touched again only to free it.
+struct Memory(Mutex<Option<JITModule>>);
 
-pub(super) struct Function {
-    entry: Entry,
-    /// Owns the code. It is not `Sync`, and is touched again only to free it.
-    module: Mutex<Option<JITModule>>,
-}
-
-impl Code for Function {
-    fn scratch_slots(&self) -> usize {
-        0
-    }
-
-    unsafe fn run(&self, data: *mut f64, frame: *mut f64, passes: usize) {
-        // SAFETY: the code touches only what the caller vouches for.
-        unsafe { (self.entry)(data, frame, passes) }
-    }
-}
-
-impl Drop for Function {
+impl Drop for Memory {
     fn drop(&mut self) {
-        if let Ok(Some(module)) = self.module.get_mut().map(Option::take) {
-            // SAFETY: `entry`, the only pointer into the module, is dropped with it.
+        if let Ok(Some(module)) = self.0.get_mut().map(Option::take) {
+            // SAFETY: every pointer into the module is kept beside a share of this value.
             unsafe { module.free_memory() }
         }
     }
 }
 
-pub(super) fn compile(body: &Program, shape: Shape) -> Result<Function, CompileError> {
+pub(super) fn compile(body: &Program, shape: Shape) -> Result<Code, CompileError> {
     let failed = |error: ModuleError| CompileError::Backend(error.to_string());
     // A large system spills more than a page, so its stack frame must be probed.
     let flags =
@@ -50,6 +35,9 @@ pub(super) fn compile(body: &Program, shape: Shape) -> Result<Function, CompileE
     let mut module = JITModule::new(JITBuilder::with_flags(&flags, default_libcall_names()).map_err(failed)?);
     let mut context = module.make_context();
     context.func.signature.params.extend([AbiParam::new(module.target_config().pointer_type()); 3]);
+    if cfg!(target_arch = "x86_64") {
+        context.func.signature.call_conv = CallConv::SystemV;
+    }
     let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
 
     let mut scratch = FunctionBuilderContext::new();
@@ -62,9 +50,9 @@ pub(super) fn compile(body: &Program, shape: Shape) -> Result<Function, CompileE
 
     module.define_function(id, &mut context).map_err(failed)?;
     module.finalize_definitions().map_err(failed)?;
-    // SAFETY: the function was declared with three pointer-sized parameters, in the host's convention.
+    // SAFETY: the function was declared with three pointer-sized parameters, in this convention.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
-    Ok(Function { entry, module: Mutex::new(Some(module)) })
+    Ok(Code::Native { entry, _memory: Arc::new(Memory(Mutex::new(Some(module)))) })
 }
 
 struct Printer<'a> {

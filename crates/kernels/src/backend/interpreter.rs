@@ -1,6 +1,6 @@
 //! Runs a program one operation at a time.
 
-use super::{Code, Shape};
+use super::Shape;
 use crate::ir::{Op, Program};
 
 /// One pass over one lane. `values` has room for every operation's result.
@@ -27,28 +27,19 @@ pub(super) fn pass(
     }
 }
 
-/// The back end of [`super::Isa::Interpreter`], whose width is 1.
-pub(super) struct Interpreter {
-    pub(super) body: Program,
-    pub(super) shape: Shape,
-    pub(super) slots: usize,
-}
-
-impl Code for Interpreter {
-    fn scratch_slots(&self) -> usize {
-        self.body.ops.len()
-    }
-
-    unsafe fn run(&self, data: *mut f64, frame: *mut f64, passes: usize) {
-        // SAFETY: the caller provides a frame of this size.
-        let frame = unsafe { std::slice::from_raw_parts_mut(frame, self.slots + self.scratch_slots()) };
-        let (uniforms, values) = frame.split_at_mut(self.slots);
-        for origin in (0..passes).map(|pass| data.wrapping_add(pass * self.shape.stride)) {
-            // SAFETY: the caller vouches for every lane that the body touches.
-            let load = |offset| unsafe { origin.offset(offset).read() };
-            // SAFETY: as for the loads.
-            let store = |offset, value| unsafe { origin.offset(offset).write(value) };
-            pass(&self.body, values, |slot| uniforms[slot], load, store);
-        }
+/// The loop of [`super::Isa::Interpreter`], whose width is 1. The end of the frame holds the results
+/// of the operations.
+///
+/// # Safety
+/// Every place that the passes load or store must be in bounds, and not be raced by another thread.
+#[inline(never)]
+pub(super) unsafe fn run(body: &Program, shape: Shape, data: *mut f64, frame: &mut [f64], passes: usize) {
+    let (uniforms, values) = frame.split_at_mut(frame.len() - body.ops.len());
+    for origin in (0..passes).map(|pass| data.wrapping_add(pass * shape.stride)) {
+        // SAFETY: the caller vouches for every place that the body touches.
+        let load = |offset| unsafe { origin.offset(offset).read() };
+        // SAFETY: as for the loads.
+        let store = |offset, value| unsafe { origin.offset(offset).write(value) };
+        pass(body, values, |slot| uniforms[slot], load, store);
     }
 }

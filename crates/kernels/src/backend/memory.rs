@@ -62,6 +62,7 @@ impl<'a> Shared<'a> {
         Self { pointer: data.as_mut_ptr(), len: data.len(), borrow: PhantomData }
     }
 
+    #[inline]
     pub(super) fn pointer(self) -> *mut f64 {
         self.pointer
     }

@@ -5,10 +5,11 @@ mod cranelift;
 mod interpreter;
 mod isa;
 mod memory;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use isa::Isa;
@@ -29,38 +30,41 @@ pub(crate) struct Shape {
     pub(crate) stride: usize,
 }
 
-/// A compiled loop.
-trait Code: Send + Sync {
-    /// Vectors of frame memory that it needs after the uniforms.
-    fn scratch_slots(&self) -> usize;
+/// A compiled loop: it takes the data pointer, the frame, and a number of passes that is at least one.
+/// The frame holds the uniforms, each filling a vector, and then the loop's scratch slots.
+///
+/// x86-64 has one convention on every operating system, in which no vector register needs saving.
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(*mut f64, *mut f64, usize);
+#[cfg(not(target_arch = "x86_64"))]
+type Entry = unsafe extern "C" fn(*mut f64, *mut f64, usize);
 
-    /// Runs `passes` passes, at least one.
-    ///
-    /// # Safety
-    /// `frame` must hold the uniforms, each filling a vector, and then the scratch slots. Every lane
-    /// that the passes load or store must be in bounds, and not be raced by another thread.
-    unsafe fn run(&self, data: *mut f64, frame: *mut f64, passes: usize);
+#[derive(Clone)]
+enum Code {
+    Native { entry: Entry, _memory: Arc<dyn Send + Sync> },
+    Interpreted(Arc<Program>),
 }
 
 /// A program that is ready to run. Clones share the code, and each has a frame of its own.
 #[derive(Clone)]
 pub(crate) struct Kernel {
-    compiled: Arc<Compiled>,
+    code: Code,
+    shape: Shape,
+    /// How far a pass reaches below and above the data pointer.
+    reach: [usize; 2],
+    cost: Cost,
     frame: Aligned,
-    /// The uniforms that the frame was last filled for.
-    uniforms: Vec<f64>,
-    setup_values: Vec<f64>,
+    setup: Setup,
 }
 
-struct Compiled {
-    setup: Program,
-    /// Which of the caller's uniforms the setup reads.
-    inputs: Vec<usize>,
-    code: Box<dyn Code>,
-    shape: Shape,
-    /// The lanes that one pass touches, from the data pointer.
-    footprint: Range<isize>,
-    cost: Cost,
+/// Computes the frame's uniforms from the caller's.
+#[derive(Clone)]
+struct Setup {
+    program: Arc<Program>,
+    /// Each of the caller's uniforms that it reads, with its bits at the last run.
+    inputs: Vec<(usize, u64)>,
+    /// The results of its operations; empty until it has run.
+    values: Vec<f64>,
 }
 
 impl Kernel {
@@ -70,53 +74,45 @@ impl Kernel {
 
     pub(crate) fn from_hoisted(isa: Isa, hoisted: Hoisted, shape: Shape) -> Result<Self, CompileError> {
         let Hoisted { setup, body, slots } = hoisted;
-        if !isa.is_supported() {
-            return Err(CompileError::Unsupported(isa));
-        }
-        let footprint =
-            body.offsets().min().unwrap_or(0)..body.offsets().max().unwrap_or(0) + shape.width as isize;
-        if footprint.start.unsigned_abs().max(footprint.end.unsigned_abs()) >= REACH {
+        let (lowest, highest) = body.offsets().fold((0, 0), |(low, high), at| (at.min(low), at.max(high)));
+        let (reach, cost) = ([lowest.unsigned_abs(), highest as usize + shape.width], body.cost());
+        if reach[0].max(reach[1]) >= REACH {
             return Err(CompileError::TooLarge);
         }
-        let cost = body.cost();
-        let code: Box<dyn Code> = match isa {
-            Isa::Interpreter => Box::new(interpreter::Interpreter { body, shape, slots }),
-            Isa::Portable => Box::new(cranelift::compile(&body, shape)?),
+        let (code, scratch_slots) = match isa {
+            Isa::Portable => (cranelift::compile(&body, shape)?, 0),
+            Isa::Interpreter => {
+                let results = body.ops.len();
+                (Code::Interpreted(Arc::new(body)), results)
+            }
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512 | Isa::Avx2 | Isa::Scalar => Box::new(x86::compile(&body, shape, slots)?),
-            #[cfg(not(target_arch = "x86_64"))]
-            Isa::Avx512 | Isa::Avx2 | Isa::Scalar => return Err(CompileError::Unsupported(isa)),
+            _ if isa.is_supported() => x86::compile(&body, shape, slots)?,
+            _ => return Err(CompileError::Unsupported(isa)),
         };
-        let input = |op: &Op| if let Op::Uniform(index) = *op { Some(index as usize) } else { None };
+        let input = |op: &Op| if let Op::Uniform(index) = *op { Some((index as usize, 0)) } else { None };
         let inputs = setup.ops.iter().filter_map(input).collect();
-        Ok(Self {
-            frame: Aligned::filled((slots + code.scratch_slots()) * shape.width, 0.0),
-            uniforms: Vec::new(),
-            setup_values: vec![0.0; setup.ops.len()],
-            compiled: Arc::new(Compiled { setup, inputs, code, shape, footprint, cost }),
-        })
+        let setup = Setup { program: Arc::new(setup), inputs, values: Vec::new() };
+        let frame = Aligned::filled((slots + scratch_slots) * shape.width, 0.0);
+        Ok(Self { code, shape, reach, cost, frame, setup })
     }
 
     /// The estimated cost of one pass.
     pub(crate) fn cost(&self) -> Cost {
-        self.compiled.cost
+        self.cost
     }
 
     /// Sets the uniforms. It costs next to nothing if none that the program reads has changed.
-    #[inline]
     pub(crate) fn bind(&mut self, uniforms: &[f64]) {
-        let same = |&input: &usize| self.uniforms[input].to_bits() == uniforms[input].to_bits();
-        if self.uniforms.is_empty() || !self.compiled.inputs.iter().all(same) {
-            self.fill_frame(uniforms);
+        let Setup { program, inputs, values } = &mut self.setup;
+        if !values.is_empty() && inputs.iter().all(|&(index, bits)| uniforms[index].to_bits() == bits) {
+            return;
         }
-    }
-
-    fn fill_frame(&mut self, uniforms: &[f64]) {
-        uniforms.clone_into(&mut self.uniforms);
-        let width = self.compiled.shape.width;
+        inputs.iter_mut().for_each(|(index, bits)| *bits = uniforms[*index].to_bits());
+        values.resize(program.ops.len(), 0.0);
+        let width = self.shape.width;
         let store = |slot: isize, value| self.frame[slot as usize * width..][..width].fill(value);
         let load = |_| unreachable!("a setup loads nothing");
-        interpreter::pass(&self.compiled.setup, &mut self.setup_values, |index| uniforms[index], load, store);
+        interpreter::pass(program, values, |index| uniforms[index], load, store);
     }
 
     /// Runs `passes` passes with the data pointer starting at `origin`.
@@ -132,17 +128,20 @@ impl Kernel {
     #[inline]
     pub(crate) unsafe fn run_shared(&mut self, data: Shared, origin: usize, passes: usize) {
         let Some(moves) = passes.checked_sub(1) else { return };
-        let Compiled { code, shape, footprint, .. } = &*self.compiled;
-        let last_origin = origin.saturating_add(moves.saturating_mul(shape.stride));
+        let end = origin as u128 + moves as u128 * self.shape.stride as u128 + self.reach[1] as u128;
         assert!(
-            origin.checked_add_signed(footprint.start).is_some()
-                && last_origin.saturating_add_signed(footprint.end) <= data.len()
-                && last_origin < data.len(),
+            origin >= self.reach[0] && end <= data.len() as u128,
             "a kernel would reach outside its data"
         );
         // SAFETY: the bounds were just checked, the frame was sized for this code, and the caller
         // rules out races.
-        unsafe { code.run(data.pointer().add(origin), self.frame.as_mut_ptr(), passes) }
+        unsafe {
+            let start = data.pointer().add(origin);
+            match &self.code {
+                Code::Native { entry, .. } => entry(start, self.frame.as_mut_ptr(), passes),
+                Code::Interpreted(body) => interpreter::run(body, self.shape, start, &mut self.frame, passes),
+            }
+        }
     }
 }
 

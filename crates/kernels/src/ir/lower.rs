@@ -7,7 +7,7 @@
 
 use paratime_equations::Comparison::{Less, NotEqual};
 use paratime_equations::{Binary, Graph, Node, NodeId, Unary};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Value};
 
@@ -69,6 +69,8 @@ pub(crate) struct Lowering<'a> {
     roots: &'a [NodeId],
     order: Vec<NodeId>,
     usage: FxHashMap<NodeId, Usage>,
+    /// The operands of every difference. Interactions come in pairs, and b - a is then -(a - b).
+    differences: FxHashSet<(NodeId, NodeId)>,
 }
 
 impl<'a> Lowering<'a> {
@@ -89,7 +91,10 @@ impl<'a> Lowering<'a> {
                 of_operand.exact |= exact || is_sensitive(graph[id], position);
             }
         }
-        Self { graph, roots, order, usage }
+        let difference =
+            |&id: &NodeId| if let Node::Binary(Binary::Sub, a, b) = graph[id] { Some((a, b)) } else { None };
+        let differences = order.iter().filter_map(difference).collect();
+        Self { graph, roots, order, usage, differences }
     }
 
     /// Lowers the expressions in order. Each goes to `consume` as soon as it is ready, which keeps
@@ -142,7 +147,7 @@ impl Pass<'_> {
         match self.lowering.graph[id] {
             Node::Constant(bits) => self.builder.constant(f64::from_bits(bits)).into(),
             Node::Leaf(_) => unreachable!("leaves are inputs"),
-            Node::Unary(function, a) => self.unary(function, a),
+            Node::Unary(function, a) => self.unary(function, a, usage.exact),
             Node::Binary(function, a, b) => self.binary(function, a, b, usage.exact),
             Node::If(condition, then, otherwise) => {
                 let test = match self.lowering.graph[condition] {
@@ -159,34 +164,45 @@ impl Pass<'_> {
         }
     }
 
-    fn unary(&mut self, function: Unary, a: NodeId) -> Pending {
+    fn unary(&mut self, function: Unary, a: NodeId, exact: bool) -> Pending {
+        use Unary::{Abs, Asin, Atan, Cos, Cosh, Sign, Sin, Sinh, Tan, Tanh};
         let lower = match function {
             Unary::Neg => return self.lowered[&a].negate_if(true),
-            Unary::Abs => Builder::abs,
-            Unary::Sign => sign,
+            Abs => Builder::abs,
+            Sign => sign,
             Unary::Floor => Builder::floor,
             Unary::Sqrt => Builder::sqrt,
             Unary::Exp => Builder::exp,
             Unary::Log => Builder::log,
             Unary::Log10 => Builder::log10,
-            Unary::Sin => Builder::sin,
-            Unary::Cos => Builder::cos,
-            Unary::Tan => Builder::tan,
-            Unary::Asin => Builder::asin,
+            Sin => Builder::sin,
+            Cos => Builder::cos,
+            Tan => Builder::tan,
+            Asin => Builder::asin,
             Unary::Acos => Builder::acos,
-            Unary::Atan => Builder::atan,
-            Unary::Sinh => Builder::sinh,
-            Unary::Cosh => Builder::cosh,
-            Unary::Tanh => Builder::tanh,
+            Atan => Builder::atan,
+            Sinh => Builder::sinh,
+            Cosh => Builder::cosh,
+            Tanh => Builder::tanh,
         };
-        let a = self.value(a);
-        lower(self.builder, a).into()
+        // An odd function passes a sign on, and an even one drops it.
+        let is_odd = matches!(function, Sign | Sin | Tan | Asin | Atan | Sinh | Tanh);
+        let a = self.lowered[&a];
+        let unsigned =
+            a.negate_if(a.negated && (is_odd || matches!(function, Abs | Cos | Cosh))).settled(self.builder);
+        let value = lower(self.builder, unsigned);
+        let value =
+            if exact && matches!(function, Sin | Cos) { self.builder.within_one(value) } else { value };
+        Pending::from(value).negate_if(a.negated && is_odd)
     }
 
     fn binary(&mut self, function: Binary, left: NodeId, right: NodeId, exact: bool) -> Pending {
         let (a, b) = (self.lowered[&left], self.lowered[&right]);
         let lower: &dyn Fn(&mut Builder, Value, Value) -> Value = match function {
             Binary::Add => return self.sum(a, b),
+            Binary::Sub if !exact && left > right && self.lowering.differences.contains(&(right, left)) => {
+                return self.sum(b, a.negate_if(true)).negate_if(true);
+            }
             Binary::Sub => return self.sum(a, b.negate_if(true)),
             Binary::Mul => return self.product(a, b),
             Binary::Div => return self.quotient(a, b, !exact && self.worth_inverting(right)),
@@ -235,11 +251,14 @@ impl Pass<'_> {
     fn quotient(&mut self, a: Pending, b: Pending, invert: bool) -> Pending {
         let b = b.multiplied(self.builder);
         if invert {
-            let inverse = match self.builder.as_constant(b.value) {
-                Some(constant) => self.builder.constant(constant.recip()),
-                None => self.builder.div(1.0, b.value),
-            };
-            return self.product(a, inverse.into()).negate_if(b.negated);
+            if let Some(constant) = self.builder.as_constant(b.value) {
+                let inverse = self.builder.constant(constant.recip());
+                return self.product(a, inverse.into()).negate_if(b.negated);
+            }
+            // The components of a force share its constant as well as its denominator.
+            let (inverse, Scaled { scale, value }) = (self.builder.div(1.0, b.value), self.split_constant(a));
+            let factor = Scaled { scale: scale.abs(), value: inverse }.multiply_out(self.builder);
+            return self.product(value.into(), factor.into()).negate_if(b.negated ^ (scale < 0.0));
         }
         let a = a.multiplied(self.builder);
         Pending::from(self.builder.div(a.value, b.value)).negate_if(a.negated ^ b.negated)

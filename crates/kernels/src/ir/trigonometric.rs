@@ -8,8 +8,8 @@ use paratime_equations::Comparison::{Equal, Less};
 use super::exponential::ROUNDER;
 use super::{Builder, Operator, Value};
 
-/// Pi to 160 bits.
-const PI_PARTS: [f64; 3] = [PI, 1.2246467991473532e-16, -2.9947698097183397e-33];
+/// Pi to 106 bits. The parts have opposite signs, so that an infinite multiple of them is NaN.
+const PI_PARTS: [f64; 2] = [PI.next_up(), -3.216245299353273e-16];
 
 /// 2^976. An angle of 2^48 or more overflows when scaled by this, and its sine is then NaN: the
 /// reduction would be wrong there, and neighbouring doubles are 4 degrees apart.
@@ -59,6 +59,12 @@ impl Builder {
         self.reduced_sine(x, half_turns, shifted)
     }
 
+    /// A sine or cosine may be rounded past 1, and sqrt(1 - sin(x)^2) must not fail.
+    pub(super) fn within_one(&mut self, x: Value) -> Value {
+        let x = self.max(-1.0, x);
+        self.min(1.0, x)
+    }
+
     pub(super) fn tan(&mut self, x: Value) -> Value {
         let (sin, cos) = (self.sin(x), self.cos(x));
         self.div(sin, cos)
@@ -104,9 +110,6 @@ impl Builder {
     fn reduced_sine(&mut self, x: Value, half_turns: Value, parity: Value) -> Value {
         let r = PI_PARTS.into_iter().fold(x, |r, part| self.fma(half_turns, -part, r));
         let sine = self.odd_series(r, &SIN);
-        // Rounding may pass 1, and sqrt(1 - sin(x)^2) must not fail.
-        let sine = self.max(-1.0, sine);
-        let sine = self.min(1.0, sine);
         let sign = self.apply(Operator::ShiftLeft(63), &[parity]);
         self.xor(sine, sign)
     }

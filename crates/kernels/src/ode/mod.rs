@@ -48,8 +48,8 @@ impl OdeStepper {
             program = hoist(&step_program(system, tableau, true));
         }
         let cost = program.body.cost();
-        let full_vectors = ((cost.latency / cost.throughput).ceil() as usize).clamp(1, MOST_VECTORS);
-        let full_vectors = std::env::var("VEC").map_or(full_vectors, |v| v.parse().unwrap());
+        // A core looks only so far ahead, so it takes about twice the vectors that would fill the waits.
+        let full_vectors = ((2.0 * cost.latency / cost.throughput).ceil() as usize).clamp(1, MOST_VECTORS);
         let needed = if most_legs > 1 { most_legs.div_ceil(width).min(full_vectors) } else { 0 };
         let wide = (1..=needed).map(|vectors| Batch::compile(isa, &program, unknowns, vectors, width));
         Ok(Self { single, wide: wide.collect::<Result<_, _>>()?, width, full_lanes: full_vectors * width })

@@ -187,6 +187,25 @@ impl Assembler {
         self.put(self.three(forms, first, second, third));
     }
 
+    /// Puts two scalars side by side.
+    pub(super) fn pack(&mut self, to: Reg, low: Reg, high: Source) {
+        let code = match high {
+            Source::Reg(_) => Code::VEX_Vunpcklpd_xmm_xmm_xmmm128,
+            Source::Memory(_) => Code::VEX_Vmovhpd_xmm_xmm_m64,
+        };
+        self.put(self.three([code; 3], to, low, high));
+    }
+
+    /// Divides the pair in `a` by that in `b`, or takes its roots, and leaves a scalar result in each.
+    pub(super) fn on_pair(&mut self, operator: Operator, [a, b]: [Reg; 2]) {
+        let (a, b) = (self.reg(a), self.reg(b));
+        self.put(match operator {
+            Operator::Sqrt => Instruction::with2(Code::VEX_Vsqrtpd_xmm_xmmm128, a, a),
+            _ => Instruction::with3(Code::VEX_Vdivpd_xmm_xmm_xmmm128, a, a, b),
+        });
+        self.put(Instruction::with3(Code::VEX_Vunpckhpd_xmm_xmm_xmmm128, b, a, a));
+    }
+
     /// Compares into `mask`, or into a mask register if there is none.
     pub(super) fn compare(&mut self, comparison: Comparison, mask: Option<Reg>, a: Reg, b: Source) {
         let predicate: u32 = match comparison {

@@ -9,6 +9,7 @@ use paratime_equations::Comparison;
 use rustc_hash::FxHashMap;
 
 use super::assembler::{Address, Assembler, FmaForm, Reg, Source};
+use super::pairing::{grouped, pairs_with_next};
 use super::registers::Registers;
 use crate::backend::{Carried, Shape, carried};
 use crate::ir::{Op, Operator, Program, Value};
@@ -18,6 +19,8 @@ const OPERATION_REGISTERS: usize = 6;
 
 /// The machine code, and how many slots it spills to after the uniforms.
 pub(super) fn function(body: &Program, shape: Shape, uniform_slots: usize) -> (Vec<u8>, usize) {
+    let grouped = (shape.width == 1).then(|| grouped(body)).flatten();
+    let body = grouped.as_ref().unwrap_or(body);
     let code = Assembler::new(shape.width);
     let count = code.register_count();
     let mut carried = carried(body, shape);
@@ -38,7 +41,8 @@ pub(super) fn function(body: &Program, shape: Shape, uniform_slots: usize) -> (V
 
     let top = registers.code.begin_loop();
     let mut loads = FxHashMap::default();
-    for (value, op) in body.values() {
+    let mut ops = body.values();
+    while let Some((value, op)) = ops.next() {
         match op {
             Op::Load(offset) | Op::Store(offset, _) if is_carried(offset) => {}
             Op::Load(offset) => {
@@ -54,6 +58,14 @@ pub(super) fn function(body: &Program, shape: Shape, uniform_slots: usize) -> (V
                 }
                 registers.code.store(Address::Data(offset), register);
                 registers.retire(&[stored]);
+            }
+            Op::Apply(operator, _) if grouped.is_some() && pairs_with_next(body, value) => {
+                let (second, other) = ops.next().expect("a pair has two operations");
+                let arguments = [op.arguments(), other.arguments()].concat();
+                registers.begin(second.0, &arguments);
+                let [low, high] = pair(&mut registers, operator, &arguments);
+                registers.place_in_register(value, low);
+                registers.place_in_register(second, high);
             }
             Op::Apply(operator, _) => {
                 registers.begin(value.0, op.arguments());
@@ -164,6 +176,19 @@ fn fma(registers: &mut Registers, negations: [bool; 2], arguments: [Value; 3]) -
     registers.code.fma(negations, form, result, second, third);
     registers.retire(&arguments);
     result
+}
+
+/// Two scalar divisions or roots, whose arguments are listed one after the other.
+fn pair(registers: &mut Registers, operator: Operator, arguments: &[Value]) -> [Reg; 2] {
+    let packed = [registers.fresh(), registers.fresh()];
+    let (first, second) = arguments.split_at(operator.arity());
+    for ((&low, &high), to) in first.iter().zip(second).zip(packed) {
+        let (low, high) = (registers.in_register(low), registers.source(high));
+        registers.code.pack(to, low, high);
+    }
+    registers.code.on_pair(operator, packed);
+    registers.retire(arguments);
+    packed
 }
 
 fn select(registers: &mut Registers, comparison: Comparison, arguments: [Value; 4]) -> Reg {

@@ -1,0 +1,122 @@
+//! Assigns arrays to the quantities of a scheme, and to what is computed once.
+
+use paratime_equations::{GhostRule, Graph, NodeId, System};
+use rustc_hash::FxHashMap;
+
+use super::layout::Layout;
+use crate::Tableau;
+use crate::stage::{Quantity, Stage};
+
+/// A stage, with the buffer of each quantity that it reads or keeps. A buffer has an array for each
+/// variable.
+#[derive(Debug, Clone)]
+pub(super) struct PlacedStage {
+    pub(super) stage: Stage,
+    pub(super) buffers: FxHashMap<Quantity, usize>,
+}
+
+impl PlacedStage {
+    pub(super) fn input(&self) -> usize {
+        self.buffers[&Quantity::State(self.stage.index)]
+    }
+
+    pub(super) fn output(&self) -> usize {
+        self.buffers[&Quantity::State(self.stage.index + 1)]
+    }
+}
+
+/// One block of memory holds the buffers, then the coefficients, then the boundary data.
+#[derive(Debug, Clone)]
+pub(super) struct Plan {
+    pub(super) layout: Layout,
+    /// The stages of whole steps, until the state is back in buffer 0.
+    pub(super) cycle: Vec<PlacedStage>,
+    pub(super) stages_per_step: usize,
+    /// The largest parts of the equations that depend on the place alone.
+    pub(super) coefficients: Vec<NodeId>,
+    variables: usize,
+    buffers: usize,
+    /// How many arrays of boundary data each variable has.
+    data_arrays: usize,
+}
+
+impl Plan {
+    pub(super) fn new(system: &System, tableau: &Tableau) -> Self {
+        let graph = system.graph();
+        let cycle = place(Stage::all(tableau));
+        let rules = system.ghost_rules().iter().flatten();
+        Self {
+            layout: Layout::new(system),
+            coefficients: constant_in_time(graph, system.derivatives()),
+            variables: system.variables().len(),
+            buffers: cycle.iter().flat_map(|stage| stage.buffers.values()).max().map_or(0, |last| last + 1),
+            data_arrays: rules.map(|rule| constant_in_time(graph, &[rule.value]).len()).max().unwrap_or(0),
+            cycle,
+            stages_per_step: tableau.stages(),
+        }
+    }
+
+    /// Doubles in all.
+    pub(super) fn len(&self) -> usize {
+        self.boundary_data(self.variables, 0)
+    }
+
+    pub(super) fn field(&self, buffer: usize, variable: usize) -> usize {
+        (buffer * self.variables + variable) * self.layout.array_len
+    }
+
+    pub(super) fn coefficient(&self, index: usize) -> usize {
+        self.field(self.buffers, 0) + index * self.layout.array_len
+    }
+
+    /// A variable's rules share their arrays: each keeps its data at the points that it sets.
+    pub(super) fn boundary_data(&self, variable: usize, index: usize) -> usize {
+        self.coefficient(self.coefficients.len() + variable * self.data_arrays + index)
+    }
+
+    /// The index along its axis of the grid's point nearest the rule's side, and of the layer it sets.
+    pub(super) fn edge_and_target(&self, rule: &GhostRule) -> [isize; 2] {
+        let (last, layer) = (self.layout.shape[rule.side.axis] as isize - 1, rule.layer as isize);
+        if rule.side.high { [last, last + layer] } else { [0, -layer] }
+    }
+}
+
+/// Whether a node varies over the grid, and with nothing else.
+pub(super) fn is_coefficient(graph: &Graph, id: NodeId) -> bool {
+    let dependence = graph.dependence(id);
+    dependence.place && !dependence.time && !dependence.state
+}
+
+pub(super) fn constant_in_time(graph: &Graph, roots: &[NodeId]) -> Vec<NodeId> {
+    let is_coefficient = |id| is_coefficient(graph, id);
+    graph.walk(roots, is_coefficient).into_iter().filter(|&id| is_coefficient(id)).collect()
+}
+
+fn place(stages: Vec<Stage>) -> Vec<PlacedStage> {
+    if let [only] = &stages[..] {
+        // The only stage reads the start's neighbours while it writes the end, so two buffers take turns.
+        let turn = |from, to| [(Quantity::State(0), from), (Quantity::State(1), to)].into_iter().collect();
+        return [turn(0, 1), turn(1, 0)].map(|buffers| PlacedStage { stage: only.clone(), buffers }).into();
+    }
+    let mut live = FxHashMap::from_iter([(Quantity::State(0), 0)]);
+    let place_stage = |stage: &Stage| {
+        let later = &stages[stage.index + 1..];
+        let is_needed = |quantity: Quantity| {
+            let reads = |later: &Stage| later.reads().any(|read| read == quantity);
+            quantity == Quantity::State(stage.index + 1) || later.iter().any(reads)
+        };
+        let mut buffers = live.clone();
+        // What is read only point by point may be overwritten at once. The stencil's input may not.
+        let input = Quantity::State(stage.index);
+        live.retain(|&quantity, _| quantity == input || is_needed(quantity));
+        for quantity in stage.writes().filter(|&quantity| is_needed(quantity)) {
+            let is_free = |buffer: &usize| !live.values().any(|taken| taken == buffer);
+            let buffer = (0..).find(is_free).unwrap_or_default();
+            live.insert(quantity, buffer);
+            buffers.insert(quantity, buffer);
+        }
+        live.retain(|&quantity, _| is_needed(quantity));
+        PlacedStage { stage: stage.clone(), buffers }
+    };
+    stages.iter().map(place_stage).collect()
+}

@@ -1,0 +1,80 @@
+//! The programs of a grid: one for each stage, and one for each axis's ghost points.
+
+use paratime_equations::{Leaf, Node, NodeId, System};
+use rustc_hash::FxHashMap;
+
+use super::plan::{PlacedStage, Plan, constant_in_time, is_coefficient};
+use crate::ir::{Builder, Lowering, Program, Value};
+
+/// The uniforms that every program takes.
+pub(super) fn uniforms(step: f64, time: f64) -> [f64; 2] {
+    [step, time]
+}
+
+const STEP: u32 = 0;
+const TIME: u32 = 1;
+
+/// Evaluates the equations at a point and updates the stage's quantities there, in one pass.
+pub(super) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) -> Program {
+    let (graph, mut builder) = (system.graph(), Builder::default());
+    let step = builder.uniform(STEP);
+    let coefficients: FxHashMap<NodeId, usize> = plan.coefficients.iter().copied().zip(0..).collect();
+    let at = |quantity, variable| {
+        placed.buffers.get(&quantity).map(|&buffer| plan.field(buffer, variable) as isize)
+    };
+    Lowering::new(graph, system.derivatives(), |id| is_coefficient(graph, id)).emit(
+        &mut builder,
+        |builder, id| match graph[id] {
+            Node::Leaf(Leaf::Time) => builder.uniform(TIME),
+            Node::Leaf(Leaf::Variable(variable, offset)) => {
+                builder.load(plan.field(placed.input(), variable) as isize + plan.layout.offset(offset))
+            }
+            _ => builder.load(plan.coefficient(coefficients[&id]) as isize),
+        },
+        |builder, variable, slope| {
+            let load = |builder: &mut Builder, quantity| {
+                builder.load(at(quantity, variable).expect("what a stage reads has a buffer"))
+            };
+            for (quantity, value) in placed.stage.emit(builder, step, slope, load) {
+                at(quantity, variable).into_iter().for_each(|offset| builder.store(offset, value));
+            }
+        },
+    );
+    builder.finish()
+}
+
+/// Sets the held and ghost points at both ends of one line along `axis`, for every variable in
+/// `buffer`. The data pointer is at the line's first point inside the grid.
+pub(super) fn ghost_program(system: &System, plan: &Plan, buffer: usize, axis: usize) -> Program {
+    let (graph, mut builder) = (system.graph(), Builder::default());
+    let stride = plan.layout.strides[axis] as isize;
+    let along = &system.grid().axes[axis];
+    for (variable, rules) in system.ghost_rules().iter().enumerate() {
+        let field = plan.field(buffer, variable) as isize;
+        // The layers set so far, which later rules may read.
+        let mut set: FxHashMap<isize, Value> = FxHashMap::default();
+        for rule in rules.iter().filter(|rule| rule.side.axis == axis) {
+            let ([edge, target], roots) = (plan.edge_and_target(rule), [rule.value]);
+            let data = constant_in_time(graph, &roots);
+            let mut result = Value::default();
+            Lowering::new(graph, &roots, |id| is_coefficient(graph, id)).emit(
+                &mut builder,
+                |builder, id| match graph[id] {
+                    Node::Leaf(Leaf::Time) => builder.uniform(TIME),
+                    Node::Leaf(Leaf::Variable(_, offset)) => {
+                        let index = along.wrap(edge + isize::from(offset[axis]));
+                        set.get(&index).copied().unwrap_or_else(|| builder.load(field + index * stride))
+                    }
+                    _ => {
+                        let index = data.iter().position(|&datum| datum == id).unwrap_or_default();
+                        builder.load(plan.boundary_data(variable, index) as isize + target * stride)
+                    }
+                },
+                |builder, _, value| result = value.multiply_out(builder),
+            );
+            builder.store(field + target * stride, result);
+            set.insert(target, result);
+        }
+    }
+    builder.finish()
+}

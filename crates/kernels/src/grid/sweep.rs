@@ -1,0 +1,158 @@
+//! A grid's compiled kernels, and the order in which they run.
+#![expect(unsafe_code, reason = "threads run kernels on slabs of one block of memory")]
+
+use std::ops::Range;
+
+use paratime_equations::System;
+
+use super::barrier::Barrier;
+use super::layout::{Layout, Run};
+use super::plan::Plan;
+use super::program::{ghost_program, stage_program, uniforms};
+use crate::backend::{Kernel, Shape, Shared};
+use crate::{CompileError, Isa, Steps};
+
+/// One thread's copy of the kernels, set to work on some of the planes.
+#[derive(Clone)]
+pub(super) struct Sweeper {
+    cycle: Vec<StageKernels>,
+    stages_per_step: usize,
+    depends_on_time: bool,
+    width: usize,
+    points: Run,
+    /// For each axis, the runs that cover the lines along it.
+    lines: Vec<Vec<Run>>,
+}
+
+#[derive(Clone)]
+struct StageKernels {
+    update: Kernel,
+    /// The ghosts of the state that the stage gives, for each axis that has any.
+    faces: Vec<Option<Kernel>>,
+    /// The times of the stage and of that state, as shares of the step.
+    times: [f64; 2],
+}
+
+/// A run of steps.
+pub(super) struct Stint {
+    pub(super) steps: Steps,
+    pub(super) numbers: Range<u64>,
+    /// The place in the plan's cycle of the first stage.
+    pub(super) position: usize,
+}
+
+impl Sweeper {
+    /// A sweeper for all the planes.
+    pub(super) fn compile(system: &System, plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
+        let (layout, width) = (&plan.layout, isa.width());
+        let faces = |buffer: usize| {
+            let face = |axis: usize| {
+                let program = ghost_program(system, plan, buffer, axis);
+                let compile = || Kernel::compile(isa, &program, layout.across_lines(axis, width));
+                (!program.ops.is_empty()).then(compile).transpose()
+            };
+            (0..layout.shape.len()).map(face).collect::<Result<_, _>>()
+        };
+        let cycle = plan.cycle.iter().enumerate().map(|(position, placed)| {
+            let next = &plan.cycle[(position + 1) % plan.cycle.len()].stage;
+            Ok(StageKernels {
+                update: Kernel::compile(
+                    isa,
+                    &stage_program(system, plan, placed),
+                    Shape { width, stride: width },
+                )?,
+                faces: faces(placed.output())?,
+                times: [placed.stage.time, if next.index == 0 { 1.0 } else { next.time }],
+            })
+        });
+        let sweeper = Self {
+            cycle: cycle.collect::<Result<_, _>>()?,
+            stages_per_step: plan.stages_per_step,
+            depends_on_time: system.depends_on_time(),
+            width,
+            points: Run::default(),
+            lines: Vec::new(),
+        };
+        Ok(sweeper.for_planes(layout, 0..layout.shape[0]))
+    }
+
+    pub(super) fn for_planes(self, layout: &Layout, planes: Range<usize>) -> Self {
+        let lines =
+            (0..layout.shape.len()).map(|axis| layout.lines(axis, planes.clone(), self.width)).collect();
+        Self { points: layout.points(planes, self.width), lines, ..self }
+    }
+
+    /// Estimated cycles for a stage, on average.
+    pub(super) fn stage_cycles(&self) -> f64 {
+        // Loads and stores take about as long again as the arithmetic.
+        let per_vector: f64 = self.cycle.iter().map(|stage| 2.0 * stage.update.cost().throughput + 1.0).sum();
+        per_vector * self.points.passes as f64 / self.cycle.len() as f64
+    }
+
+    /// Sets the held and ghost points of a state that has just been put in buffer 0.
+    pub(super) fn prepare(&mut self, memory: &mut [f64], step: f64, time: f64) {
+        let last = self.cycle.last_mut().expect("a scheme has a stage");
+        last.bind(step, [time; 2]);
+        for (face, lines) in last.faces.iter_mut().zip(&self.lines).rev() {
+            // SAFETY: the memory is borrowed exclusively.
+            unsafe { fill(face, lines, Shared::new(memory)) }
+        }
+    }
+
+    /// Takes its planes through some steps. A team meets at its barrier after each stage.
+    ///
+    /// # Safety
+    /// Either no other thread uses `memory`, or each member of the barrier's team runs the same
+    /// stint on its own one of [`Layout::slabs`].
+    pub(super) unsafe fn run(&mut self, memory: Shared, stint: &Stint, barrier: Option<&Barrier>) {
+        let (Stint { steps, numbers, .. }, mut position) = (stint, stint.position);
+        let (first_lines, later_lines) = self.lines.split_first().expect("a grid has an axis");
+        let all_bound = numbers.start + (self.cycle.len() / self.stages_per_step) as u64;
+        for number in numbers.clone() {
+            for stage in &mut self.cycle[position..][..self.stages_per_step] {
+                if self.depends_on_time || number < all_bound {
+                    stage.bind(steps.size, stage.times.map(|share| steps.time(number as f64 + share)));
+                }
+                let (first_face, later_faces) = stage.faces.split_first_mut().expect("a grid has an axis");
+                // SAFETY: a stage stores only to this thread's planes, since slabs start on whole
+                // vectors, and never to the buffer whose neighbouring planes it reads. The ghosts
+                // of the later axes lie in those planes too. Those of the first axis are set by one
+                // thread, while the rest of the team waits.
+                unsafe {
+                    stage.update.run_shared(memory, self.points.origin, self.points.passes);
+                    later_faces
+                        .iter_mut()
+                        .zip(later_lines)
+                        .rev()
+                        .for_each(|(face, lines)| fill(face, lines, memory));
+                    match barrier {
+                        Some(barrier) => barrier.wait(|| fill(first_face, first_lines, memory)),
+                        None => fill(first_face, first_lines, memory),
+                    }
+                }
+            }
+            position += self.stages_per_step;
+            if position == self.cycle.len() {
+                position = 0;
+            }
+        }
+    }
+}
+
+impl StageKernels {
+    fn bind(&mut self, step: f64, [before, after]: [f64; 2]) {
+        self.update.bind(&uniforms(step, before));
+        self.faces.iter_mut().flatten().for_each(|face| face.bind(&uniforms(step, after)));
+    }
+}
+
+/// # Safety
+/// No other thread may use these lines of the face's buffer.
+#[inline(always)]
+unsafe fn fill(face: &mut Option<Kernel>, lines: &[Run], memory: Shared) {
+    let Some(kernel) = face else { return };
+    for run in lines {
+        // SAFETY: the kernel touches only the lines that it is run on.
+        unsafe { kernel.run_shared(memory, run.origin, run.passes) }
+    }
+}

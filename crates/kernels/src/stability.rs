@@ -1,0 +1,164 @@
+//! Tells a step that is past a scheme's stability limit from a solution that truly grows.
+//!
+//! The step is linearised about one state and applied over and over to a small disturbance. It is
+//! unstable if the disturbance runs away, and shorter steps over the same time do not make it.
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use crate::{Stepper, Steps};
+
+/// The size of a disturbance, relative to the state, and a far smaller one to confirm linearity.
+const SIZES: [f64; 2] = [1e-7, 1e-10];
+
+/// The logarithm of the growth, over the later half of a trial, that counts as running away.
+const RUNAWAY: f64 = 7.0;
+
+/// Growth for each step below which a scheme follows the true growth.
+const RESOLVED: f64 = 0.01;
+
+/// The most steps in which shorter steps may show the same growth.
+const LONGEST_COMPARISON: u64 = 4096;
+
+const MOST_HALVINGS: i32 = 50;
+const BISECTIONS: usize = 6;
+
+/// The share of the limit that is offered as a step that works.
+const SAFETY: f64 = 0.9;
+
+/// One step and two half steps differ by this share of a state that an instability has taken over.
+const ROUGH: f64 = 1e-4;
+
+/// How hard to look for an instability.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// A few dozen steps, before a run. It finds a step that is more than about 1% past the limit.
+    Quick,
+    /// Thousands of steps, when something has gone wrong.
+    Thorough,
+}
+
+impl Stepper {
+    /// If the schedule's longest step is unstable at this state, the length of one that is stable.
+    pub fn stable_step(&mut self, state: &[f64], time: f64, effort: Effort) -> Option<f64> {
+        let (longest, total) = (self.schedule().longest(), self.schedule().total());
+        let mut trial =
+            Trial { stepper: self, state, time, span: longest.abs() * total as f64, effort, size: SIZES[0] };
+        if !trial.is_unstable(longest) {
+            return None;
+        }
+        let mut halved = (1..=MOST_HALVINGS).map(|halvings| longest / 2f64.powi(halvings));
+        let mut stable = halved.find(|&step| !trial.is_unstable(step))?;
+        let mut unstable = 2.0 * stable;
+        // A jump in the equations amplifies any small disturbance, and the more the smaller it is.
+        trial.size = SIZES[1];
+        if trial.is_unstable(stable / 2.0) || !trial.is_unstable(2.0 * unstable) {
+            return None;
+        }
+        trial.size = SIZES[0];
+        for _ in 0..BISECTIONS {
+            let middle = (stable + unstable) / 2.0;
+            *if trial.is_unstable(middle) { &mut unstable } else { &mut stable } = middle;
+        }
+        Some(SAFETY * stable.abs())
+    }
+
+    /// Whether the longest step is far from accurate at this state, as after an instability.
+    pub fn is_rough(&mut self, state: &[f64], time: f64) -> bool {
+        let longest = self.schedule().longest();
+        let [whole, halves] = [1, 2].map(|count| {
+            let mut end = state.to_vec();
+            self.carry(&mut end, Steps { start: time, size: longest / count as f64, count });
+            end
+        });
+        let limit = ROUGH * largest(state);
+        !whole.iter().zip(halves).all(|(whole, halves)| (whole - halves).abs() <= limit)
+    }
+}
+
+struct Trial<'a> {
+    stepper: &'a mut Stepper,
+    state: &'a [f64],
+    time: f64,
+    span: f64,
+    effort: Effort,
+    size: f64,
+}
+
+impl Trial<'_> {
+    fn is_unstable(&mut self, step: f64) -> bool {
+        let Some((disturbance, count)) = self.runaway(step) else { return false };
+        for halvings in 1..=MOST_HALVINGS {
+            let count = count.saturating_mul(1 << halvings).min(LONGEST_COMPARISON.max(4 * count));
+            let (growth, taken) =
+                self.growth(step / 2f64.powi(halvings), &mut disturbance.clone(), count, RUNAWAY / 2.0);
+            if growth < RUNAWAY / 2.0 {
+                return true;
+            }
+            if halvings > 1 && growth < RESOLVED * taken as f64 {
+                break;
+            }
+        }
+        false
+    }
+
+    /// A disturbance that runs away, and the steps that it takes to.
+    fn runaway(&mut self, step: f64) -> Option<(Vec<f64>, u64)> {
+        let total = (self.span / step.abs()).round() as u64;
+        let (patience, most) = match self.effort {
+            Effort::Quick => ((total / 32).clamp(4, 32), total.min(1 << 11)),
+            Effort::Thorough => (1 << 10, total.min(1 << 16)),
+        };
+        let mut random = Pcg64Mcg::seed_from_u64(0);
+        let mut disturbance: Vec<f64> = self.state.iter().map(|_| random.random_range(-1.0..1.0)).collect();
+        for count in (0..).map(|doublings| 1 << doublings).take_while(|&count| count <= most) {
+            let before = disturbance.clone();
+            let (growth, taken) = self.growth(step, &mut disturbance, count, RUNAWAY);
+            if growth >= RUNAWAY {
+                return Some((before, taken));
+            }
+            if count >= patience && growth * (most as f64) < RUNAWAY * count as f64 {
+                break;
+            }
+        }
+        None
+    }
+
+    /// The logarithm of a disturbance's growth in up to `count` steps, and the steps taken. It stops
+    /// at `enough`, and is infinite if a step fails.
+    fn growth(&mut self, size: f64, disturbance: &mut [f64], count: u64, enough: f64) -> (f64, u64) {
+        let step = Steps { start: self.time, size, count: 1 };
+        let mut undisturbed = self.state.to_vec();
+        self.stepper.carry(&mut undisturbed, step);
+        let scale = Some(largest(self.state).max(largest(&undisturbed))).filter(|scale| scale.is_normal());
+        let small = self.size * scale.unwrap_or(1.0);
+        let (mut growth, mut norm) = (0.0, length(disturbance));
+        for taken in 1..=count {
+            if norm == 0.0 {
+                return (f64::NEG_INFINITY, taken);
+            }
+            let factor = small / norm;
+            disturbance.iter_mut().zip(self.state).for_each(|(own, state)| *own = state + factor * *own);
+            self.stepper.carry(disturbance, step);
+            disturbance
+                .iter_mut()
+                .zip(&undisturbed)
+                .for_each(|(own, base)| *own = (*own - base) * small.recip());
+            norm = length(disturbance);
+            growth = if norm.is_finite() { growth + norm.ln() } else { f64::INFINITY };
+            if growth >= enough {
+                return (growth, taken);
+            }
+        }
+        (growth, count)
+    }
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// The root mean square.
+fn length(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value * value).sum::<f64>() / values.len() as f64).sqrt()
+}

@@ -1,0 +1,48 @@
+//! The compiled steppers, through the crate's public interface.
+
+mod expressions;
+mod functions;
+mod schemes;
+
+use std::time::{Duration, Instant};
+
+use paratime_equations::{Declaration, Equations, Scope, Source, System};
+use paratime_kernels::{Isa, Schedule, Stepper, Tableau};
+use paratime_propagator::{Leg, Propagator};
+
+fn system(equations: &[(&str, &str)]) -> System {
+    let derivatives =
+        equations.iter().map(|&(name, text)| Declaration { name, source: Source::new(text, name) });
+    let equations = Equations { derivatives: derivatives.collect(), ..Equations::default() };
+    Scope::default().into_system(equations).unwrap()
+}
+
+/// Crosses `span` from each start, side by side.
+fn cross(
+    system: &System,
+    tableau: &Tableau,
+    isa: Isa,
+    span: [f64; 2],
+    steps: u64,
+    starts: &[Vec<f64>],
+) -> Vec<Leg> {
+    let schedule = Schedule::new(&span, (span[1] - span[0]).abs() / steps as f64);
+    let mut stepper = Stepper::new(system, tableau, schedule, isa, starts.len()).unwrap();
+    let mut legs: Vec<Leg> = starts.iter().map(|start| Leg::new(0, span, start[..].into())).collect();
+    while legs.iter().any(Leg::is_open) {
+        stepper.advance(&mut legs, Instant::now() + Duration::from_secs(1));
+    }
+    legs
+}
+
+/// An expression of `x` and `y` as a function, by one Euler step of length 1 from zero.
+fn compiled(expression: &str) -> impl FnMut(f64, f64) -> f64 + use<> {
+    let system = system(&[("x", "0"), ("y", "0"), ("f", expression)]);
+    let mut stepper =
+        Stepper::new(&system, &Tableau::EULER, Schedule::new(&[0.0, 1.0], 1.0), Isa::best(), 1).unwrap();
+    move |x, y| {
+        let (mut state, step) = ([x, y, 0.0], stepper.schedule().slices()[0]);
+        stepper.carry(&mut state, step);
+        state[2]
+    }
+}
