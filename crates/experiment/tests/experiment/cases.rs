@@ -1,0 +1,79 @@
+//! The specs under `cases/`, with their right answers: published iteration counts, end values from an
+//! independent solver, and refusals.
+//!
+//! A case has a `spec`, merged over its `file`. `expect` maps paths in the result, with `*` for every
+//! item, to a value, to `near` and `within`, or to `at_least` and `at_most`. `refused` gives the
+//! command's exit status and words that its error holds.
+
+use std::path::Path;
+
+use paratime_experiment::Experiment;
+use serde_json::{Value, json};
+
+use crate::{patched, resources};
+
+fn read(name: &str) -> Value {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name);
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+fn pick(value: &Value, path: &str) -> Value {
+    match path.split_once("/*/") {
+        Some((list, rest)) => {
+            pick(value, list).as_array().unwrap().iter().map(|item| pick(item, rest)).collect()
+        }
+        None => value.pointer(&format!("/{path}")).cloned().unwrap_or_default(),
+    }
+}
+
+fn holds(got: &Value, want: &Value) -> bool {
+    let (Some(got), true) = (got.as_f64(), want.is_object()) else { return got == want };
+    let bound = |key: &str| want[key].as_f64();
+    bound("near").zip(bound("within")).is_none_or(|(near, within)| (got - near).abs() <= within)
+        && bound("at_least").is_none_or(|least| got >= least)
+        && bound("at_most").is_none_or(|most| got <= most)
+}
+
+/// The result, or the exit status with the error.
+fn run(spec: &Value) -> Result<Value, (u64, String)> {
+    let experiment =
+        Experiment::from_json(spec.to_string().as_bytes()).map_err(|invalid| (2, invalid.to_string()))?;
+    let outcome = experiment.run(&resources(), &mut (), None).map_err(|failure| (1, failure.detail))?;
+    outcome.solution.map(|_| json!(outcome.report)).map_err(|failure| (1, failure.detail))
+}
+
+fn faults(case: &Value) -> Vec<String> {
+    let spec = patched(&case["file"].as_str().map_or(json!({}), read), &case["spec"]);
+    match (run(&spec), case["expect"].as_object()) {
+        (Ok(result), Some(expected)) => {
+            let wrong = expected.iter().filter(|(path, want)| !holds(&pick(&result, path), want));
+            wrong.map(|(path, want)| format!("{path} is {}, not {want}", pick(&result, path))).collect()
+        }
+        (Ok(_), None) => vec!["it was not refused".into()],
+        (Err((status, error)), _) => {
+            let words = case["refused"]["says"].as_array().into_iter().flatten();
+            let as_wanted = case["refused"]["exit"] == status
+                && words.flat_map(Value::as_str).all(|word| error.contains(word));
+            Vec::from_iter((!as_wanted).then(|| format!("status {status}: {error}")))
+        }
+    }
+}
+
+fn check(file: &str) {
+    let cases = read(file);
+    let named = |case: &Value| {
+        faults(case).into_iter().map(|fault| format!("{}: {fault}", case["name"])).collect::<Vec<_>>()
+    };
+    let faults: Vec<String> = cases.as_array().unwrap().iter().flat_map(named).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn odes() {
+    check("ode.json");
+}
+
+#[test]
+fn pdes() {
+    check("pde.json");
+}

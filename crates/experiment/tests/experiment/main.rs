@@ -1,0 +1,57 @@
+//! Whole specs, from JSON text to results.
+
+mod cases;
+mod convergence;
+mod grids;
+mod output;
+mod refusals;
+mod reproducibility;
+mod stability;
+
+use paratime_experiment::{Experiment, Failure, InvalidSpec, Outcome, Report, Request, Resources};
+use serde_json::Value;
+
+/// The same on every machine, so that no test depends on this one's size.
+fn resources() -> Resources {
+    Resources { threads: 2, memory: 16 << 30, ..Resources::detect() }
+}
+
+fn experiment(spec: &Value) -> Experiment {
+    Experiment::from_json(spec.to_string().as_bytes()).unwrap_or_else(|invalid| panic!("{invalid}"))
+}
+
+fn solve(spec: &Value) -> Outcome {
+    experiment(spec)
+        .run(&resources(), &mut (), None)
+        .unwrap_or_else(|failure| panic!("{failure}\n{spec:.400}"))
+}
+
+fn failure(spec: &Value) -> Failure {
+    let outcome = experiment(spec).run(&resources(), &mut (), None);
+    outcome.and_then(|outcome| outcome.solution).map(drop).expect_err("the solve fails")
+}
+
+fn refusal(text: &str) -> InvalidSpec {
+    Request::from_json(text.as_bytes(), &resources()).map(drop).expect_err(text)
+}
+
+/// The end state, flat.
+fn end(report: &Report) -> Vec<f64> {
+    report.final_state.iter().flat_map(|(_, values)| values).copied().collect()
+}
+
+/// A JSON merge patch.
+fn patched(base: &Value, patch: &Value) -> Value {
+    let (Some(base), Some(patch)) = (base.as_object(), patch.as_object()) else { return patch.clone() };
+    let mut merged = base.clone();
+    for (key, value) in patch {
+        merged.insert(key.clone(), patched(base.get(key).unwrap_or(&Value::Null), value));
+    }
+    merged.retain(|_, value| !value.is_null());
+    merged.into()
+}
+
+fn largest_gap(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
+}

@@ -1,0 +1,132 @@
+//! The same bits on any thread count and instruction set, from a result's spec, and after a resume.
+
+use paratime_experiment::{
+    Checkpoint, Isa, IterationRecord, Observer, Outcome, Resources, Snapshot, presets,
+};
+use serde_json::{Value, json};
+
+use crate::{end, experiment, patched, resources, solve};
+
+fn specs() -> Vec<Value> {
+    let odd_cube = json!({"grid": {"x": {"cells": 5}, "y": {"cells": 3, "periodic": true}, "z": {"nodes": 7}}, "time": [0, 1]});
+    vec![
+        json!({"preset": "lorenz", "method": "rwparareal", "fine": {"steps": 2500}}),
+        json!({"preset": "thomas", "slices": [0, 1, 2.5, 3, 7, 10], "fine": {"steps": 1500}, "compare_serial": true}),
+        json!({"preset": "heat", "problem": {"time": [0, 0.1]}, "slices": 5, "fine": {"scheme": "euler", "steps": 205}}),
+        json!({"preset": "fhn-pde", "problem": {"time": [0, 2]}, "slices": 4, "fine": {"steps": 24}, "seed": 7}),
+        json!({"preset": "brusselator-3d", "problem": odd_cube, "slices": 3, "fine": {"steps": 60}, "method": "rwparareal"}),
+    ]
+}
+
+/// All that must not depend on the machine.
+fn fingerprint(outcome: &Outcome) -> (Vec<u64>, Vec<(usize, Option<f64>)>) {
+    let values =
+        end(&outcome.report).into_iter().chain(outcome.solution.as_ref().unwrap().values.iter().copied());
+    let history = outcome.report.history.iter().map(|record| (record.converged_slices, record.increment));
+    let difference = outcome.report.serial.map(|serial| serial.max_difference);
+    (values.chain(difference).map(f64::to_bits).collect(), history.collect())
+}
+
+#[test]
+fn every_instruction_set_and_thread_count_gives_the_same_bits() {
+    for spec in specs() {
+        let expected = fingerprint(&solve(&spec));
+        for (isa, threads) in Isa::supported().zip([3, 1, 5, 2, 4]) {
+            let outcome =
+                experiment(&spec).run(&Resources { isa, threads, ..resources() }, &mut (), None).unwrap();
+            assert!(fingerprint(&outcome) == expected, "{isa} on {threads} threads: {spec}");
+        }
+    }
+}
+
+#[test]
+fn threads_that_share_one_grid_give_the_bits_of_one_thread() {
+    let axis = |nodes: usize, periodic| json!({"range": [0, nodes], "nodes": nodes, "periodic": periodic});
+    let grids = [
+        json!({"x": axis(70_001, true)}),
+        json!({"x": axis(3001, false), "y": axis(9, true)}),
+        json!({"x": axis(41, true), "y": axis(29, false), "z": axis(35, false)}),
+    ];
+    for (grid, scheme) in grids.into_iter().zip(["rk8", "euler", "rk4"]) {
+        let walls = (grid.as_object().unwrap().len() > 1)
+            .then(|| json!({"u": {"all": {"robin": [1, 2, "sin(x + t)"]}}}));
+        let spec = json!({
+            "problem": {
+                "grid": grid, "equations": {"u": "0.1*laplace(u) + sin(u)*cos(x)"}, "boundary": walls,
+                "initial": {"u": {"normal": [0, 1]}}, "time": [0, 2]
+            },
+            "fine": {"scheme": scheme, "steps": 41}, "output": {"samples": 3}
+        });
+        let on = |threads| {
+            fingerprint(&experiment(&spec).run(&Resources { threads, ..resources() }, &mut (), None).unwrap())
+        };
+        assert!(on(1) == on(2) && on(1) == on(3), "{scheme}");
+    }
+}
+
+#[test]
+fn a_results_spec_reruns_to_the_same_bits() {
+    for spec in specs() {
+        let first = solve(&spec);
+        let second = solve(&json!(first.report.spec));
+        assert!(fingerprint(&first) == fingerprint(&second), "{spec}");
+        assert_eq!(first.report.spec, second.report.spec);
+    }
+}
+
+#[test]
+fn the_seed_sets_a_random_start() {
+    let [first, again, other] =
+        [1, 1, 2].map(|seed| end(&solve(&patched(&specs()[3], &json!({"seed": seed}))).report));
+    assert!(first == again && first != other);
+}
+
+#[derive(Default)]
+struct Recorder {
+    checkpoints: Vec<Vec<u8>>,
+    iterations: Vec<usize>,
+}
+
+impl Observer for Recorder {
+    fn iteration(&mut self, record: &IterationRecord) {
+        self.iterations.push(record.iteration);
+    }
+
+    fn checkpoint(&mut self, snapshot: &Snapshot) {
+        let mut bytes = Vec::new();
+        snapshot.write(&mut bytes).unwrap();
+        self.checkpoints.push(bytes);
+    }
+}
+
+#[test]
+fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bits() {
+    // The last one is long enough to be paused inside its only slice.
+    let long = json!({"preset": "lorenz", "method": "serial", "slices": 1, "fine": {"steps": 2e7}});
+    for spec in specs().into_iter().chain([long]) {
+        let (experiment, mut first) = (experiment(&spec), Recorder::default());
+        let expected = fingerprint(&experiment.run(&resources(), &mut first, None).unwrap());
+        assert!(first.checkpoints.len() > 1, "{spec}");
+        for bytes in first.checkpoints.iter().rev().step_by(first.checkpoints.len().div_ceil(8)) {
+            let (checkpoint, mut second) = (Checkpoint::read(&bytes[..]).unwrap(), Recorder::default());
+            let outcome = experiment.run(&resources(), &mut second, Some(checkpoint)).unwrap();
+            assert!(fingerprint(&outcome) == expected && second.iterations == first.iterations, "{spec}");
+            assert!(Checkpoint::read(&bytes[..bytes.len() - 1]).is_none());
+            assert!(Checkpoint::read(&bytes[1..]).is_none());
+        }
+    }
+}
+
+#[test]
+fn every_preset_is_valid_and_every_file_is_a_preset() {
+    for name in presets::names() {
+        let spec = experiment(&json!({"preset": name.to_uppercase()})).spec().clone();
+        assert!(spec.name.is_some() && spec.description.is_some(), "{name}");
+        assert!(
+            [spec.coarse, spec.fine].iter().all(|solver| solver.as_ref().unwrap().dt.is_some()),
+            "{name}"
+        );
+    }
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/presets")).unwrap();
+    assert_eq!(files.count(), presets::names().count());
+}
