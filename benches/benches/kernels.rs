@@ -1,0 +1,225 @@
+//! Time for each step of one slice on one core: Paratime, hand-written code and JAX.
+//!
+//! `cargo bench -p paratime-benches --bench kernels [-- NAME...]`. Set `JAX_PYTHON` to a Python that
+//! has JAX for its column. Paratime's times are those of whole jobs, as their results report them.
+//! Contenders take turns, each one's best round counts, and each must reach Paratime's end state.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use paratime_benches::handwritten::grid::{self, Brusselator, Burgers, DiffusionReaction, ShallowWater};
+use paratime_benches::handwritten::ode::{self, Hopf, Lorenz, Run, SevenBodies, Thomas, Timed};
+use paratime_benches::{figure, is_wanted, print_head, solve, with};
+use serde_json::{Map, Value, json};
+
+const ROUNDS: usize = 7;
+const ODE_SLICES: u64 = 128;
+const GRID_SLICES: u64 = 8;
+
+type OdeBaseline = fn(usize, Run) -> Option<Timed>;
+type GridBaseline = fn(usize, Run, &[usize], f64) -> Option<Timed>;
+
+fn main() {
+    let odes: [(&str, Value, u64, OdeBaseline); 4] = [
+        ("lorenz", preset("lorenz", 2.0), 1 << 20, ode::fastest::<Lorenz, 3>),
+        ("thomas", preset("thomas", 1.0), 1 << 18, ode::fastest::<Thomas, 3>),
+        ("hopf", json!({"preset": "hopf", "problem": {"time": [-20, 0]}}), 1 << 18, ode::fastest::<Hopf, 3>),
+        ("seven-bodies", seven_bodies(), 1 << 15, ode::fastest::<SevenBodies, 28>),
+    ];
+    let columns = [
+        "System",
+        "Sweep",
+        "By hand",
+        "Ratio",
+        "JAX",
+        "JAX / ours",
+        "Serial",
+        "By hand",
+        "Ratio",
+        "Compile, ms",
+    ];
+    print_head("Small systems, nanoseconds for each step of one slice", &columns);
+    odes.iter()
+        .filter(|case| is_wanted(case.0))
+        .for_each(|(name, spec, steps, by_hand)| small(name, spec, *steps, *by_hand));
+
+    let cube =
+        json!({"grid": {"x": {"cells": 64}, "y": {"cells": 64}, "z": {"cells": 64}}, "time": [0, 0.08]});
+    let rk4 = |spec: Value| with(&spec, json!({"fine": {"scheme": "rk4"}}));
+    let grids: [(&str, Value, u64, GridBaseline); 6] = [
+        ("burgers-128", preset("burgers", 0.2), 1 << 17, grid::solve::<Burgers, 1>),
+        ("burgers-1128", preset("burgers-1128", 0.02), 1 << 14, grid::solve::<Burgers, 1>),
+        (
+            "diffusion-reaction-41",
+            preset("diffusion-reaction-41", 1.0),
+            1 << 14,
+            grid::solve::<DiffusionReaction, 2>,
+        ),
+        (
+            "diffusion-reaction-235",
+            rk4(preset("diffusion-reaction-235", 0.1)),
+            512,
+            grid::solve::<DiffusionReaction, 2>,
+        ),
+        ("shallow-water-101x51", preset("shallow-water", 0.5), 1 << 12, grid::solve::<ShallowWater, 3>),
+        (
+            "brusselator-64x64x64",
+            json!({"preset": "brusselator-3d", "problem": cube}),
+            64,
+            grid::solve::<Brusselator, 2>,
+        ),
+    ];
+    let columns =
+        ["Grid", "Ours", "By hand", "Ratio", "JAX", "JAX / ours", "Sweep, 2 cores", "Serial, 2 cores"];
+    print_head("Grids, microseconds for each step, and the gain from a second core", &columns);
+    grids
+        .iter()
+        .filter(|case| is_wanted(case.0))
+        .for_each(|(name, spec, steps, by_hand)| large(name, spec, *steps, *by_hand));
+}
+
+fn preset(name: &str, end: f64) -> Value {
+    json!({"preset": name, "problem": {"time": [0, end]}})
+}
+
+/// The Pleiades problem, with each force written out in full, as a user would.
+fn seven_bodies() -> Value {
+    let starts = [
+        ("x", [3.0, 3.0, -1.0, -3.0, 2.0, -2.0, 2.0]),
+        ("y", [3.0, -3.0, 2.0, 0.0, 0.0, -4.0, 4.0]),
+        ("vx", [0.0, 0.0, 0.0, 0.0, 0.0, 1.75, -1.5]),
+        ("vy", [0.0, 0.0, 0.0, -1.25, 1.0, 0.0, 0.0]),
+    ];
+    let (mut equations, mut initial) = (Map::new(), Map::new());
+    for (name, values) in starts {
+        for (i, value) in (1..).zip(values) {
+            let pull = |c: &str, j| format!("{j}*({c}{j} - {c}{i})/((x{i} - x{j})^2 + (y{i} - y{j})^2)^1.5");
+            let force = |c| (1..=7).filter(|&j| j != i).map(|j| pull(c, j)).collect::<Vec<_>>().join(" + ");
+            equations.insert(
+                format!("{name}{i}"),
+                name.strip_prefix('v').map_or(format!("v{name}{i}"), force).into(),
+            );
+            initial.insert(format!("{name}{i}"), value.into());
+        }
+    }
+    json!({"problem": {"equations": equations, "initial": initial, "time": [0, 1]}, "coarse": {"steps": 256}, "fine": {}})
+}
+
+/// One problem, solved serially once to find its ends.
+struct Case<'a> {
+    name: &'a str,
+    spec: &'a Value,
+    steps: u64,
+    size: f64,
+    width: usize,
+    shape: Vec<usize>,
+    spacing: f64,
+    ends: [Vec<f64>; 2],
+}
+
+impl<'a> Case<'a> {
+    fn new(name: &'a str, spec: &'a Value, steps: u64) -> Self {
+        let outcome = solve(&with(&job(spec, 1, steps, 1), json!({"output": {"samples": 2}})));
+        let (solution, width) =
+            (outcome.solution.expect("a serial solve converges"), outcome.report.machine.vector_width);
+        let (layout, ends) = (&solution.layout, solution.values.split_at(solution.values.len() / 2));
+        let shape = layout.axes.iter().map(|axis| axis.values.len()).collect();
+        let spacing = layout.axes.first().map_or(0.0, |axis| axis.values[1] - axis.values[0]);
+        let size = (layout.times[1] - layout.times[0]) / steps as f64;
+        Self { name, spec, steps, size, width, shape, spacing, ends: [ends.0.to_vec(), ends.1.to_vec()] }
+    }
+
+    fn run(&self) -> Run<'_> {
+        Run { start: &self.ends[0], size: self.size, steps: self.steps }
+    }
+
+    /// Seconds for each step of one slice.
+    fn ours(&self, slices: u64, steps: u64, threads: usize) -> f64 {
+        solve(&job(self.spec, slices, steps, threads)).report.timings.fine_seconds / steps as f64
+    }
+
+    fn checked(&self, timed: Option<Timed>) -> f64 {
+        let Some((seconds, end)) = timed else { return f64::NAN };
+        let agrees = end.len() == self.ends[1].len()
+            && end.iter().zip(&self.ends[1]).all(|(a, b)| (a - b).abs() < 1e-7);
+        assert!(agrees, "a baseline of {} ends somewhere else", self.name);
+        seconds
+    }
+
+    fn jax(&self) -> f64 {
+        let Some(python) = std::env::var_os("JAX_PYTHON") else { return f64::NAN };
+        let Self { name, steps, size, shape, spacing, ends, .. } = self;
+        let task = json!({"name": name, "start": ends[0], "size": size, "steps": steps, "shape": shape, "spacing": spacing});
+        let mut command = Command::new(python);
+        command
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = command.spawn().expect("JAX_PYTHON starts");
+        child
+            .stdin
+            .take()
+            .expect("it is piped")
+            .write_all(task.to_string().as_bytes())
+            .expect("Python reads its task");
+        let output = child.wait_with_output().expect("Python ends");
+        self.checked(Some(serde_json::from_slice(&output.stdout).expect("Python prints a time and a state")))
+    }
+}
+
+/// One fine sweep over `slices` slices, which is the serial solve if there is only one.
+fn job(spec: &Value, slices: u64, steps: u64, threads: usize) -> Value {
+    let method = if slices == 1 { "serial" } else { "parareal" };
+    let fine = with(&spec["fine"], json!({"steps": steps}));
+    let patch = json!({
+        "method": method, "slices": slices, "fine": fine, "threads": threads, "max_iterations": 1, "output": {"samples": 1}
+    });
+    with(spec, patch)
+}
+
+fn best_of<const N: usize>(round: impl Fn() -> [f64; N]) -> [f64; N] {
+    (0..ROUNDS).fold([f64::NAN; N], |best, _| {
+        let times = round();
+        std::array::from_fn(|index| times[index].min(best[index]))
+    })
+}
+
+fn print_row(name: &str, figures: &[f64]) {
+    let cells = figures.iter().map(|&value| if value.is_nan() { "-".into() } else { figure(value) });
+    println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
+}
+
+fn small(name: &str, spec: &Value, steps: u64, by_hand: OdeBaseline) {
+    let case = Case::new(name, spec, steps);
+    let [sweep, simd, serial, scalar, compile] = best_of(|| {
+        [
+            case.ours(ODE_SLICES, 32 * steps, 1),
+            case.checked(by_hand(case.width, case.run())),
+            case.ours(1, steps, 1),
+            case.checked(by_hand(1, case.run())),
+            solve(&job(spec, ODE_SLICES, 1024, 1)).report.timings.compile_seconds,
+        ]
+    });
+    let [sweep, simd, jax, serial, scalar] =
+        [sweep, simd, case.jax(), serial, scalar].map(|seconds| seconds * 1e9);
+    print_row(
+        name,
+        &[sweep, simd, sweep / simd, jax, jax / sweep, serial, scalar, serial / scalar, compile * 1e3],
+    );
+}
+
+fn large(name: &str, spec: &Value, steps: u64, by_hand: GridBaseline) {
+    let case = Case::new(name, spec, steps);
+    let times = best_of(|| {
+        [
+            case.ours(1, steps, 1),
+            case.checked(by_hand(case.width, case.run(), &case.shape, case.spacing)),
+            case.ours(1, steps, 2),
+            case.ours(GRID_SLICES, 4 * steps, 1),
+            case.ours(GRID_SLICES, 4 * steps, 2),
+        ]
+    });
+    let ([ours, simd, team, sweep, shared_sweep], jax) =
+        (times.map(|seconds| seconds * 1e6), case.jax() * 1e6);
+    print_row(name, &[ours, simd, ours / simd, jax, jax / ours, sweep / shared_sweep, ours / team]);
+}
