@@ -47,6 +47,9 @@ pub const MAX_NEIGHBORS: usize = 200;
 /// Hidden units of RWParareal.
 pub const MAX_NEURONS: usize = 2_000;
 
+/// Probes for each slice.
+pub const MAX_PROBES: usize = 127;
+
 /// Combinations in a sweep.
 pub const MAX_SWEEP_CASES: usize = 1_000;
 

@@ -1,7 +1,7 @@
 //! How much memory a run needs, known before it starts.
 
 use paratime_kernels::Footprint;
-use paratime_parareal::Correction;
+use paratime_parareal::{Correction, Settings};
 
 use crate::error::require;
 use crate::{Experiment, Resources, SpecError};
@@ -52,16 +52,22 @@ impl Experiment {
         let kernels: f64 = footprints.map(|f| f.shared_bytes as f64 + threads * f.thread_bytes as f64).sum();
 
         // The iterate and, under Parareal, F and G from it. A comparison reuses the room of the last two.
-        let states_per_slice = if self.coarse.is_some() { 3.0 } else { 1.0 };
+        let states_per_slice =
+            if self.coarse.is_some() { 3.0 * (1 + self.settings.probes) as f64 } else { 1.0 };
         let iterates = (states_per_slice * slices + 4.0 + 2.0 * threads) * state;
         // The samples are held twice while they are gathered or sent.
         let output = self.problem.sample_times.len() as f64 * 8.0 * (2.0 * unknowns + 6.0);
 
-        let samples = (self.settings.max_samples as f64).min(slices * (slices + 1.0) / 2.0);
-        let model = match self.settings.correction {
-            Correction::LastDiscrepancy => 0.0,
-            Correction::RandomWeights { neurons, .. } => {
-                samples * (2.0 * state + 8.0 * neurons as f64) + neurons as f64 * state
+        let Settings { correction, max_samples, probes, .. } = self.settings;
+        let sweeps = if probes == 0 { (slices + 1.0) / 2.0 } else { slices * (1 + probes) as f64 };
+        let model = correction.memory(max_samples.min((slices * sweeps) as usize), self.system.unknowns());
+        let (model_pointer, model_advice) = match correction {
+            Correction::Gaussian => (
+                "/method",
+                "GParareal's memory grows with the square of its stored states: use `secant` or `nngparareal`.",
+            ),
+            _ => {
+                ("/model/max_samples", "Store fewer states, or use the method `parareal`, which stores none.")
             }
         };
         [
@@ -76,11 +82,7 @@ impl Experiment {
                 advice: "Each slice holds whole states: use fewer slices, or fewer unknowns.",
             },
             Part { bytes: output, pointer: "/output", advice: "Ask for fewer output times." },
-            Part {
-                bytes: model,
-                pointer: "/model/max_samples",
-                advice: "Store fewer states, or use the method `parareal`, which stores none.",
-            },
+            Part { bytes: model, pointer: model_pointer, advice: model_advice },
         ]
     }
 }

@@ -14,6 +14,10 @@ pub struct Report {
     pub converged: bool,
     /// The number of fine sweeps, K.
     pub iterations: usize,
+    /// The fine solves of one slice over all sweeps, the probes included.
+    pub fine_solves: usize,
+    /// How many of those were probes.
+    pub probe_solves: usize,
     /// Each variable's value at the end time: a number, or a nested array indexed [x][y][z].
     #[serde(rename = "final")]
     #[schema(value_type = HashMap<String, Value>)]
@@ -46,6 +50,8 @@ pub struct IterationRecord {
     /// The largest jump between the fine solver's value and the boundary that it arrived at; null if
     /// the fine solver blew up from some guess.
     pub defect: Option<f64>,
+    /// The fine solves from scattered starts, beside one for each open slice.
+    pub probe_solves: usize,
     /// Time in the fine solver.
     pub fine_seconds: f64,
     /// Time in the coarse solver. The first iteration includes the first guess.
@@ -62,6 +68,7 @@ impl From<&Iteration> for IterationRecord {
             converged_slices: iteration.converged_slices,
             increment: finite(iteration.increment),
             defect: finite(iteration.defect),
+            probe_solves: iteration.probes,
             fine_seconds: iteration.fine_seconds,
             coarse_seconds: iteration.coarse_seconds,
             model_seconds: iteration.model_seconds,

@@ -2,7 +2,7 @@ use paratime_propagator::{Leg, State};
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
-use crate::training::TrainingSet;
+use crate::training::{Point, TrainingSet};
 use crate::yardstick::Yardstick;
 
 /// What one iteration did. Changes are in scaled units, over the boundaries that were open.
@@ -17,6 +17,10 @@ pub struct Iteration {
     /// The largest jump between F's value and the boundary that it arrived at. It is infinite if F
     /// failed from some guess.
     pub defect: f64,
+    /// The slices that its fine sweep solved.
+    pub slices: usize,
+    /// The fine solves from scattered starts, beside those.
+    pub probes: usize,
     /// Time in the fine solver.
     pub fine_seconds: f64,
     /// Time in the coarse solver. The first iteration includes the first guess.
@@ -36,6 +40,10 @@ pub struct Checkpoint {
     pub(crate) coarse: Vec<Option<State>>,
     /// The fine sweep under way, from the last accepted boundary on.
     pub(crate) legs: Vec<Leg>,
+    /// G from the start of each probe. The probes' fine solves end the list of legs.
+    pub(crate) probes: Vec<(Point, Option<State>)>,
+    /// How far each boundary last moved, in the model's units. Probes are scattered by it.
+    pub(crate) moves: Vec<f64>,
     /// The samples inside each slice, from its latest fine solve.
     pub(crate) samples: Vec<Vec<f64>>,
     pub(crate) training: TrainingSet,
@@ -52,6 +60,8 @@ impl Checkpoint {
             accepted: 0,
             coarse: vec![None; problem.slices()],
             legs: Vec::new(),
+            probes: Vec::new(),
+            moves: Vec::new(),
             samples: vec![Vec::new(); problem.slices()],
             training: TrainingSet::default(),
             yardstick: Yardstick::new(problem),

@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use paratime_propagator::{Leg, State, Status, is_finite};
+use paratime_propagator::{Leg, State, is_finite};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -88,20 +88,37 @@ impl Solver<'_> {
     fn collect_arrivals(&mut self) -> Result<Vec<Arrival>, Error> {
         let started = Instant::now();
         let state = &mut self.state;
-        let (mut arrivals, mut samples) = (Vec::new(), Vec::new());
-        for leg in std::mem::take(&mut state.legs) {
-            let fine = (leg.status == Status::Finished).then_some(leg.state);
-            let both = fine.as_ref().zip(state.coarse[leg.slice].take());
-            let discrepancy = both.map(|(fine, coarse)| subtract_from(fine, coarse)).filter(|d| is_finite(d));
-            let input = Point::new(self.problem, leg.slice, state.iterate[leg.slice].clone());
-            samples.extend(discrepancy.clone().map(|discrepancy| Sample { input, discrepancy }));
-            state.samples[leg.slice] = leg.samples;
-            arrivals.push(Arrival { fine, discrepancy });
+        let keeps_coarse = self.settings.correction.keeps_coarse();
+        let sample = |input: Point, fine: Option<&State>, coarse: Option<State>| {
+            let kept = coarse.as_ref().filter(|_| keeps_coarse).cloned();
+            let discrepancy = subtract_from(fine?, coarse?);
+            is_finite(&discrepancy).then_some(Sample { input, discrepancy, coarse: kept })
+        };
+        let mut legs = std::mem::take(&mut state.legs);
+        let probes = legs.split_off(legs.len() - state.probes.len()).into_iter().zip(state.probes.drain(..));
+        let mut samples: Vec<Sample> = probes
+            .filter_map(|(leg, (input, coarse))| sample(input, leg.into_end().as_ref(), coarse))
+            .collect();
+        let mut arrivals = Vec::new();
+        for mut leg in legs {
+            let slice = leg.slice;
+            state.samples[slice] = std::mem::take(&mut leg.samples);
+            let (input, fine) =
+                (Point::new(self.problem, slice, state.iterate[slice].clone()), leg.into_end());
+            let own = sample(input, fine.as_ref(), state.coarse[slice].take());
+            arrivals.push(Arrival { fine, discrepancy: own.as_ref().map(|own| own.discrepancy.clone()) });
+            samples.extend(own);
         }
         if self.settings.correction.learns() && arrivals.len() > 1 {
             let trusted = &state.iterate[..=state.accepted];
             let guessed = arrivals.iter().filter_map(|arrival| arrival.fine.as_ref());
-            state.training.rescale(self.problem, trusted, guessed, &state.yardstick.floors);
+            state.training.rescale(
+                self.problem,
+                self.settings.correction,
+                trusted,
+                guessed,
+                &state.yardstick.floors,
+            );
             state.training.extend(samples, self.settings.max_samples);
             self.model.fit(&state.training, &mut self.pulse)?;
             state.current.model_seconds += started.elapsed().as_secs_f64();
@@ -178,15 +195,19 @@ impl Solver<'_> {
     }
 
     fn run_coarse(&mut self, slice: usize, start: State) -> Result<Option<State>, Error> {
-        let Some(coarse) = &mut self.coarse else { return Ok(None) };
         let mut legs = [Leg::new(slice, self.problem.span(slice), start)];
-        while legs[0].is_open() {
+        self.finish_coarse(&mut legs)?;
+        let [leg] = legs;
+        Ok(leg.into_end())
+    }
+
+    pub(crate) fn finish_coarse(&mut self, legs: &mut [Leg]) -> Result<(), Error> {
+        while let Some(coarse) = self.coarse.as_mut().filter(|_| legs.iter().any(Leg::is_open)) {
             let started = Instant::now();
-            coarse.advance(&mut legs, self.pulse.due());
+            coarse.advance(legs, self.pulse.due());
             self.state.current.coarse_seconds += started.elapsed().as_secs_f64();
             self.pulse.beat()?;
         }
-        let [leg] = legs;
-        Ok((leg.status == Status::Finished).then_some(leg.state))
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@ mod checkpoint;
 mod correct;
 mod model;
 mod observer;
+mod probes;
 mod problem;
 mod solver;
 mod training;

@@ -69,6 +69,8 @@ pub struct Settings {
     pub max_iterations: usize,
     /// The most pairs of a state and its F - G that a learned model keeps. The oldest go first.
     pub max_samples: usize,
+    /// Extra fine solves for each slice, from scattered starts, that feed a learned model.
+    pub probes: usize,
     /// The seed of every random choice.
     pub seed: u64,
 }

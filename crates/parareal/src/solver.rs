@@ -72,9 +72,12 @@ pub fn solve<'a>(
     while solver.state.accepted < problem.slices() && solver.state.history.len() < settings.max_iterations {
         if solver.state.legs.is_empty() {
             solver.plan_sweep();
+            solver.add_probes()?;
         }
         solver.fine_sweep()?;
+        let before = (settings.probes > 0).then(|| solver.state.iterate.clone());
         solver.correct()?;
+        before.inspect(|before| solver.note_moves(before));
         solver.finish_iteration();
     }
     Ok(solver.into_solution())
@@ -88,6 +91,7 @@ impl Solver<'_> {
             ..Leg::new(slice, problem.span(slice), state.iterate[slice].clone())
         };
         state.legs = (state.accepted..state.iterate.len().min(problem.slices())).map(leg).collect();
+        state.current.slices = state.legs.len();
     }
 
     fn fine_sweep(&mut self) -> Result<(), Error> {

@@ -64,6 +64,11 @@ impl Leg {
         self.status == Status::Open
     }
 
+    /// The state at the end of the slice, if the leg got there.
+    pub fn into_end(self) -> Option<State> {
+        (self.status == Status::Finished).then_some(self.state)
+    }
+
     /// The next time at which the state is wanted.
     pub fn next_sample_time(&self) -> Option<f64> {
         self.sample_times.get(self.samples.len() / self.state.len()).copied()

@@ -1,20 +1,16 @@
-//! The method, its two solvers and its model.
+//! The method and its two solvers.
 
 use paratime_equations::System;
 use paratime_kernels::{Footprint, Schedule, Tableau};
-use paratime_parareal::{Correction, Problem, Settings};
+use paratime_parareal::{Problem, Settings};
 
-use super::{count_in, positive};
+use super::{model, positive};
 use crate::SpecError;
 use crate::error::{pointer_to, require};
-use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_NEIGHBORS, MAX_NEURONS, MAX_STEPS};
-use crate::spec::{Method, Model, Scheme, Solver, Spec, Stop};
+use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_STEPS};
+use crate::spec::{Method, Scheme, Solver, Spec, Stop};
 
 const DEFAULT_TOLERANCE: f64 = 5e-7;
-
-/// The default number of stored states is what fits in this, but at least so many sweeps.
-const TRAINING_BYTES: usize = 1 << 30;
-const TRAINING_SWEEPS: usize = 6;
 
 /// A solver, ready to compile.
 #[derive(Debug, Clone)]
@@ -26,7 +22,7 @@ pub(crate) struct Integrator {
 /// Replaces `auto` by a method.
 pub(super) fn choose(spec: &mut Spec) {
     if spec.method.is_none_or(|method| method == Method::Auto) {
-        spec.method = Some(if spec.coarse.is_some() { Method::RwParareal } else { Method::Serial });
+        spec.method = Some(if spec.coarse.is_some() { Method::Secant } else { Method::Serial });
     }
 }
 
@@ -96,32 +92,6 @@ pub(super) fn settings(spec: &mut Spec, problem: &Problem, seed: u64) -> Result<
     require(given_iterations > 0, "/max_iterations", || "This must be at least 1.".into())?;
     let max_iterations = if spec.method == Some(Method::Serial) { slices } else { given_iterations };
 
-    let (correction, max_samples) = match spec.method {
-        Some(Method::RwParareal) => {
-            let model = spec.model.get_or_insert_default();
-            (random_weights(model)?, max_samples(model, problem)?)
-        }
-        _ => (Correction::LastDiscrepancy, 0),
-    };
-    Ok(Settings { correction, tolerance, stop, max_iterations, max_samples, seed })
-}
-
-fn random_weights(model: &mut Model) -> Result<Correction, SpecError> {
-    let ridge = *model.ridge.get_or_insert(0.0);
-    require(ridge >= 0.0, "/model/ridge", || format!("This must be 0 or more, but it is {ridge}."))?;
-    Ok(Correction::RandomWeights {
-        neighbours: count_in(*model.neighbors.get_or_insert(4), 1..=MAX_NEIGHBORS, "/model/neighbors")?,
-        neurons: count_in(*model.neurons.get_or_insert(20), 1..=MAX_NEURONS, "/model/neurons")?,
-        ridge,
-    })
-}
-
-fn max_samples(model: &mut Model, problem: &Problem) -> Result<usize, SpecError> {
-    let (slices, sample_bytes) = (problem.slices(), 2 * size_of_val(&*problem.initial) + 512);
-    let most =
-        *model.max_samples.get_or_insert((TRAINING_BYTES / sample_bytes).max(TRAINING_SWEEPS * slices));
-    require(most >= slices, "/model/max_samples", || {
-        format!("This must hold one sweep: at least {slices}.")
-    })?;
-    Ok(most)
+    let (correction, max_samples, probes) = model::resolve(spec, problem)?;
+    Ok(Settings { correction, tolerance, stop, max_iterations, max_samples, probes, seed })
 }

@@ -4,6 +4,7 @@ mod boundary;
 mod field;
 mod grid;
 mod method;
+mod model;
 mod problem;
 mod timeline;
 

@@ -20,6 +20,7 @@ pub(super) struct Finished {
 #[derive(Debug, Serialize)]
 pub struct Snapshot<'a> {
     pub(super) seconds: f64,
+    pub(super) probes: Option<usize>,
     pub(super) finished: Option<&'a Finished>,
     pub(super) current: &'a parareal::Checkpoint,
 }
@@ -36,6 +37,7 @@ impl Snapshot<'_> {
 #[derive(Debug, Deserialize)]
 pub struct Checkpoint {
     pub(super) seconds: f64,
+    pub(super) probes: Option<usize>,
     pub(super) finished: Option<Finished>,
     pub(super) current: parareal::Checkpoint,
 }
@@ -47,9 +49,5 @@ impl Checkpoint {
         let mut header = [0; HEADER.len()];
         reader.read_exact(&mut header).ok().filter(|()| header == HEADER)?;
         postcard::from_io((reader, &mut [0; 16])).ok().map(|(checkpoint, _)| checkpoint)
-    }
-
-    pub(super) fn history(&self) -> &[parareal::Iteration] {
-        self.finished.as_ref().map_or(self.current.history(), |finished| &finished.solution.history)
     }
 }

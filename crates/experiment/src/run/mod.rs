@@ -38,16 +38,8 @@ impl Experiment {
         let started = Instant::now();
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads(resources)).build().map_err(internal)?;
-        resume
-            .iter()
-            .flat_map(Checkpoint::history)
-            .for_each(|iteration| observer.iteration(&iteration.into()));
-        let (earlier_seconds, finished, current) = match resume {
-            Some(Checkpoint { seconds, finished, current }) => (seconds, finished, Some(current)),
-            None => (0.0, None, None),
-        };
-        let (slices, time_limit) = (self.problem.slices(), self.spec.time_limit);
-        let relay = Relay { observer, slices, time_limit, started, earlier_seconds, finished };
+        let mut relay = Relay::new(observer, self, started);
+        let current = resume.map(|checkpoint| relay.resume(checkpoint));
         pool.install(|| Run::compile(self, resources, relay)?.complete(current))
     }
 }
@@ -56,6 +48,7 @@ struct Run<'a> {
     experiment: &'a Experiment,
     resources: &'a Resources,
     problem: Problem,
+    settings: Settings,
     coarse: Option<Stepper>,
     fine: Stepper,
     relay: Relay<'a>,
@@ -66,24 +59,29 @@ impl<'a> Run<'a> {
     fn compile(
         experiment: &'a Experiment,
         resources: &'a Resources,
-        relay: Relay<'a>,
+        mut relay: Relay<'a>,
     ) -> Result<Self, Failure> {
-        let started = Instant::now();
+        let (started, mut problem, mut settings) =
+            (Instant::now(), experiment.problem.clone(), experiment.settings.clone());
         let compile = |Integrator { tableau, schedule }: &Integrator, most_legs| {
             Stepper::new(&experiment.system, tableau, schedule.clone(), resources.isa, most_legs)
                 .map_err(internal)
         };
-        let coarse = experiment.coarse.as_ref().map(|coarse| compile(coarse, 1)).transpose()?;
-        let mut fine =
-            compile(&experiment.fine, if coarse.is_some() { experiment.problem.slices() } else { 1 })?;
+        let sweep = if experiment.coarse.is_some() { problem.slices() * (1 + settings.probes) } else { 1 };
+        let mut fine = compile(&experiment.fine, sweep)?;
+        // A resumed run keeps the probes that it began with, whatever lanes it has now.
+        let idle = (fine.concurrency() / problem.slices()).saturating_sub(1);
+        settings.probes = *relay.probes.get_or_insert(idle.min(settings.probes));
+        let coarse_legs = if settings.probes > 0 { sweep } else { 1 };
+        let coarse = experiment.coarse.as_ref().map(|coarse| compile(coarse, coarse_legs)).transpose()?;
         let compile_seconds = started.elapsed().as_secs_f64();
+
         // No step at all still sets the nodes that boundary conditions hold.
-        let mut problem = experiment.problem.clone();
         fine.carry(
             State::make_mut(&mut problem.initial),
             Steps { start: problem.boundaries[0], size: 0.0, count: 0 },
         );
-        Ok(Self { experiment, resources, problem, coarse, fine, relay, compile_seconds })
+        Ok(Self { experiment, resources, problem, settings, coarse, fine, relay, compile_seconds })
     }
 
     fn complete(mut self, mut resume: Option<parareal::Checkpoint>) -> Result<Outcome, Failure> {
@@ -92,10 +90,9 @@ impl<'a> Run<'a> {
         }
         if self.relay.finished.is_none() {
             let coarse = self.coarse.as_mut().map(|coarse| coarse as &mut dyn Propagator);
-            let settings = &self.experiment.settings;
             let solved = parareal::solve(
                 &self.problem,
-                settings,
+                &self.settings,
                 coarse,
                 &mut self.fine,
                 &mut self.relay,
@@ -121,7 +118,7 @@ impl<'a> Run<'a> {
         }
         let problem = Problem { sample_times: Vec::new(), ..self.problem.clone() };
         let (correction, max_iterations) = (Correction::LastDiscrepancy, problem.slices());
-        let settings = Settings { correction, max_iterations, ..self.experiment.settings };
+        let settings = Settings { correction, max_iterations, probes: 0, ..self.settings };
         let solved = parareal::solve(&problem, &settings, None, &mut self.fine, &mut self.relay, resume);
         let serial = solved.map_err(|error| self.explain(error))?;
         Ok(self.relay.finished.as_ref().map(|finished| SerialComparison {

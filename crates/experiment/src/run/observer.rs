@@ -7,8 +7,8 @@ use paratime_parareal as parareal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::checkpoint::{Finished, Snapshot};
-use crate::{Failure, FailureKind, IterationRecord};
+use super::checkpoint::{Checkpoint, Finished, Snapshot};
+use crate::{Experiment, Failure, FailureKind, IterationRecord};
 
 /// Follows a run. All calls come from one thread, and the run waits for them.
 pub trait Observer: Send {
@@ -59,17 +59,45 @@ pub enum Phase {
 
 /// Stands between the iteration and the caller's observer, and keeps the clock.
 pub(super) struct Relay<'a> {
-    pub(super) observer: &'a mut dyn Observer,
-    pub(super) slices: usize,
-    pub(super) time_limit: Option<f64>,
-    pub(super) started: Instant,
+    observer: &'a mut dyn Observer,
+    slices: usize,
+    time_limit: Option<f64>,
+    started: Instant,
     /// The time that the run had taken when it was resumed.
-    pub(super) earlier_seconds: f64,
+    earlier_seconds: f64,
+    /// The probes for each slice, once they are chosen.
+    pub(super) probes: Option<usize>,
     /// The main solve, while the comparison runs.
     pub(super) finished: Option<Finished>,
 }
 
-impl Relay<'_> {
+impl<'a> Relay<'a> {
+    pub(super) fn new(observer: &'a mut dyn Observer, experiment: &Experiment, started: Instant) -> Self {
+        Self {
+            observer,
+            slices: experiment.problem.slices(),
+            time_limit: experiment.spec.time_limit,
+            started,
+            earlier_seconds: 0.0,
+            probes: experiment
+                .spec
+                .model
+                .as_ref()
+                .and_then(|model| model.probes)
+                .map(|_| experiment.settings.probes),
+            finished: None,
+        }
+    }
+
+    /// Takes over from a checkpoint, and returns the part of it that the iteration resumes from.
+    pub(super) fn resume(&mut self, checkpoint: Checkpoint) -> parareal::Checkpoint {
+        let Checkpoint { seconds, probes, finished, current } = checkpoint;
+        let history = finished.as_ref().map_or(current.history(), |finished| &finished.solution.history);
+        history.iter().for_each(|iteration| self.observer.iteration(&iteration.into()));
+        (self.earlier_seconds, self.probes, self.finished) = (seconds, probes, finished);
+        current
+    }
+
     pub(super) fn elapsed(&self) -> f64 {
         self.earlier_seconds + self.started.elapsed().as_secs_f64()
     }
@@ -112,6 +140,11 @@ impl parareal::Observer for Relay<'_> {
 
     fn checkpoint(&mut self, current: &parareal::Checkpoint) {
         let seconds = self.elapsed();
-        self.observer.checkpoint(&Snapshot { seconds, finished: self.finished.as_ref(), current });
+        self.observer.checkpoint(&Snapshot {
+            seconds,
+            probes: self.probes,
+            finished: self.finished.as_ref(),
+            current,
+        });
     }
 }

@@ -30,9 +30,15 @@ impl Run<'_> {
             coarse_seconds: total(|iteration| iteration.coarse_seconds),
             model_seconds: total(|iteration| iteration.model_seconds),
         };
+        let mut spec = experiment.spec.clone();
+        if let Some(model) = spec.model.as_mut().filter(|_| self.settings.correction.learns()) {
+            model.probes = Some(self.settings.probes);
+        }
         let report = Report {
             converged: solution.converged,
             iterations: history.len(),
+            fine_solves: history.iter().map(|iteration| iteration.slices + iteration.probes).sum(),
+            probe_solves: history.iter().map(|iteration| iteration.probes).sum(),
             final_state: Final {
                 variables: experiment.system.variables().to_vec(),
                 shape: experiment.system.grid().shape(),
@@ -43,7 +49,7 @@ impl Run<'_> {
             serial,
             speedup: self.speedup(history.len(), &timings, serial),
             history: history.iter().map(Into::into).collect(),
-            spec: experiment.spec.clone(),
+            spec,
             machine: Machine {
                 version: env!("CARGO_PKG_VERSION").into(),
                 backend: Backend::Cpu,

@@ -46,7 +46,7 @@ pub struct Spec {
     pub compare_serial: Option<bool>,
     /// The seed of every random choice. The default is 0.
     pub seed: Option<u64>,
-    /// The most threads to use. The default is all. It does not change the answer.
+    /// The most threads to use. The default is all.
     pub threads: Option<usize>,
     /// Seconds of running after which the job fails. The default is no limit.
     pub time_limit: Option<f64>,
@@ -69,6 +69,12 @@ pub enum Method {
     Serial,
     /// Plain Parareal.
     Parareal,
+    /// Parareal with a Gaussian process on all stored states as the correction.
+    GParareal,
+    /// Parareal with a Gaussian process on the nearest stored states.
+    NnGParareal,
+    /// Parareal with a local polynomial through the nearest stored states.
+    Secant,
     /// Parareal with a random-weights network as the correction.
     #[serde(alias = "randnet")]
     RwParareal,
@@ -79,13 +85,18 @@ pub enum Method {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
-    /// How many of the nearest stored states each prediction is fitted to.
+    /// How many of the nearest stored states each prediction is fitted to. The default is 4 for
+    /// `rwparareal`, 15 for `nngparareal` on an ODE, and otherwise 20.
     pub neighbors: Option<usize>,
     /// The hidden units of `rwparareal`. The default is 20.
     pub neurons: Option<usize>,
     /// The penalty on the output weights of `rwparareal`. The default is 0.
     pub ridge: Option<f64>,
-    /// The most states to store; the oldest go first. The default is what fits in 1 GiB, and at least six sweeps.
+    /// Extra fine solves for each slice, from scattered starts, that give the model more data. The default
+    /// is 0, but `secant` on a small ODE fills the SIMD lanes that would be idle.
+    pub probes: Option<usize>,
+    /// The most states to store; the oldest go first. The default is what fits in 1 GiB (for
+    /// `gparareal`, at most 4096), and at least six sweeps.
     pub max_samples: Option<usize>,
 }
 

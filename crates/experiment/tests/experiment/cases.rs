@@ -77,3 +77,8 @@ fn odes() {
 fn pdes() {
     check("pde.json");
 }
+
+#[test]
+fn learned_corrections() {
+    check("learned.json");
+}

@@ -3,10 +3,12 @@
 mod cases;
 mod convergence;
 mod grids;
+mod learned;
 mod output;
 mod refusals;
 mod reproducibility;
 mod stability;
+mod sweeps;
 
 use paratime_experiment::{Experiment, Failure, InvalidSpec, Outcome, Report, Request, Resources};
 use serde_json::Value;

@@ -12,6 +12,9 @@ fn specs() -> Vec<Value> {
     vec![
         json!({"preset": "lorenz", "method": "rwparareal", "fine": {"steps": 2500}}),
         json!({"preset": "thomas", "slices": [0, 1, 2.5, 3, 7, 10], "fine": {"steps": 1500}, "compare_serial": true}),
+        json!({"preset": "fhn", "method": "secant", "model": {"probes": 2}, "fine": {"steps": 800}}),
+        json!({"preset": "fhn", "method": "gparareal", "model": {"max_samples": 100}, "fine": {"steps": 800}}),
+        json!({"preset": "fhn", "method": "nngparareal", "problem": {"bounds": null}, "fine": {"steps": 800}}),
         json!({"preset": "heat", "problem": {"time": [0, 0.1]}, "slices": 5, "fine": {"scheme": "euler", "steps": 205}}),
         json!({"preset": "fhn-pde", "problem": {"time": [0, 2]}, "slices": 4, "fine": {"steps": 24}, "seed": 7}),
         json!({"preset": "brusselator-3d", "problem": odd_cube, "slices": 3, "fine": {"steps": 60}, "method": "rwparareal"}),
@@ -66,8 +69,9 @@ fn threads_that_share_one_grid_give_the_bits_of_one_thread() {
 
 #[test]
 fn a_results_spec_reruns_to_the_same_bits() {
-    for spec in specs() {
-        let first = solve(&spec);
+    // The last one fills idle lanes with probes, so its count depends on the machine.
+    for spec in specs().into_iter().chain([json!({"preset": "brusselator", "method": "secant"})]) {
+        let first = experiment(&spec).run(&Resources { threads: 16, ..resources() }, &mut (), None).unwrap();
         let second = solve(&json!(first.report.spec));
         assert!(fingerprint(&first) == fingerprint(&second), "{spec}");
         assert_eq!(first.report.spec, second.report.spec);
@@ -77,7 +81,7 @@ fn a_results_spec_reruns_to_the_same_bits() {
 #[test]
 fn the_seed_sets_a_random_start() {
     let [first, again, other] =
-        [1, 1, 2].map(|seed| end(&solve(&patched(&specs()[3], &json!({"seed": seed}))).report));
+        [1, 1, 2].map(|seed| end(&solve(&patched(&specs()[6], &json!({"seed": seed}))).report));
     assert!(first == again && first != other);
 }
 

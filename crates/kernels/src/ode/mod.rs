@@ -29,8 +29,8 @@ pub(crate) struct OdeStepper {
     /// Batches of one vector, two vectors, and so on.
     wide: Vec<Batch>,
     width: usize,
-    /// How many lanes it takes to keep a core busy.
-    full_lanes: usize,
+    /// How many lanes a core steps in about the time of one.
+    free_lanes: usize,
 }
 
 impl OdeStepper {
@@ -48,15 +48,17 @@ impl OdeStepper {
             program = hoist(&step_program(system, tableau, true));
         }
         let cost = program.body.cost();
+        let filling = cost.latency / cost.throughput;
+        let free_lanes = (filling as usize).clamp(1, MOST_VECTORS) * width;
         // A core looks only so far ahead, so it takes about twice the vectors that would fill the waits.
-        let full_vectors = ((2.0 * cost.latency / cost.throughput).ceil() as usize).clamp(1, MOST_VECTORS);
+        let full_vectors = ((2.0 * filling).ceil() as usize).clamp(1, MOST_VECTORS);
         let needed = if most_legs > 1 { most_legs.div_ceil(width).min(full_vectors) } else { 0 };
         let wide = (1..=needed).map(|vectors| Batch::compile(isa, &program, unknowns, vectors, width));
-        Ok(Self { single, wide: wide.collect::<Result<_, _>>()?, width, full_lanes: full_vectors * width })
+        Ok(Self { single, wide: wide.collect::<Result<_, _>>()?, width, free_lanes })
     }
 
     pub(crate) fn concurrency(&self) -> usize {
-        self.full_lanes * rayon::current_num_threads()
+        self.free_lanes * rayon::current_num_threads()
     }
 
     pub(crate) fn one_lane(&mut self) -> &mut dyn Lanes {

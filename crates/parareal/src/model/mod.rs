@@ -1,11 +1,18 @@
 //! Models of F - G.
 
+mod gaussian;
+mod local;
+mod nearest_gaussian;
 mod random_weights;
+mod secant;
 
+use self::gaussian::{CONCURRENT_MATRICES, Gaussian};
+use self::nearest_gaussian::NearestGaussian;
 use self::random_weights::RandomWeights;
+use self::secant::Secant;
 use crate::Error;
 use crate::observer::Pulse;
-use crate::training::{Neighbour, Point, TrainingSet};
+use crate::training::{Point, TrainingSet};
 use crate::vector::add_scaled;
 
 /// The model of F - G, which is all that the methods differ in.
@@ -13,6 +20,18 @@ use crate::vector::add_scaled;
 pub enum Correction {
     /// Plain Parareal: the slice's own F - G from the last iteration.
     LastDiscrepancy,
+    /// GParareal: a Gaussian process on all the samples.
+    Gaussian,
+    /// nnGParareal: a Gaussian process on the nearest samples.
+    NearestGaussian {
+        /// How many samples each prediction is fitted to.
+        neighbours: usize,
+    },
+    /// A local polynomial through the nearest samples, which also learns how far to trust G.
+    Secant {
+        /// How many samples each prediction is fitted to.
+        neighbours: usize,
+    },
     /// RWParareal: a network with one random, fixed layer, fitted to the nearest samples.
     RandomWeights {
         /// How many samples each prediction is fitted to.
@@ -30,9 +49,38 @@ impl Correction {
         self != Self::LastDiscrepancy
     }
 
+    /// An upper estimate of the bytes that it takes, with `samples` states of `unknowns` values stored.
+    pub fn memory(self, samples: usize, unknowns: usize) -> f64 {
+        // A state, with its header and its share of the index.
+        let (samples, state) = (samples as f64, 8.0 * unknowns as f64 + 128.0);
+        match self {
+            Self::LastDiscrepancy => 0.0,
+            Self::Gaussian => samples * (3.0 * state + 8.0 * samples * (0.5 + CONCURRENT_MATRICES as f64)),
+            Self::NearestGaussian { .. } => samples * 2.0 * state,
+            Self::Secant { .. } => samples * 3.0 * state,
+            Self::RandomWeights { neurons, .. } => {
+                samples * (2.0 * state + 8.0 * neurons as f64) + neurons as f64 * state
+            }
+        }
+    }
+
+    /// Whether its samples hold G as well as F - G.
+    pub(crate) fn keeps_coarse(self) -> bool {
+        matches!(self, Self::Secant { .. })
+    }
+
+    /// The published methods see states as their authors did. Ours goes by the range that each variable
+    /// really has, since bounds that are far off would skew its distances and scatter probes too widely.
+    pub(crate) fn scales_by_bounds(self) -> bool {
+        !matches!(self, Self::Secant { .. })
+    }
+
     pub(crate) fn model(self, seed: u64) -> Box<dyn Model> {
         match self {
             Self::LastDiscrepancy => Box::new(LastDiscrepancy),
+            Self::Gaussian => Box::new(Gaussian::default()),
+            Self::NearestGaussian { neighbours } => Box::new(NearestGaussian::new(neighbours)),
+            Self::Secant { neighbours } => Box::new(Secant::new(neighbours)),
             Self::RandomWeights { neighbours, neurons, ridge } => {
                 Box::new(RandomWeights::new(neighbours, neurons, ridge, seed))
             }
@@ -69,14 +117,50 @@ impl Model for LastDiscrepancy {
     }
 }
 
-/// Adds the nearest neighbour's F - G, and the others' differences from it by `weights`. In this form
-/// large weights multiply only small numbers.
-fn add_interpolant(sum: &mut [f64], data: &TrainingSet, neighbours: &[Neighbour], weights: &[f64]) {
-    let mut discrepancies = neighbours.iter().map(|neighbour| &data.samples[neighbour.index].discrepancy);
-    let Some(nearest) = discrepancies.next() else { return };
+/// Adds the nearest neighbour's values, and the others' differences from them by `weights`. In this
+/// form large weights multiply only small numbers.
+fn add_interpolant<'a>(
+    sum: &mut [f64],
+    nearest: &[f64],
+    others: impl Iterator<Item = &'a [f64]>,
+    weights: &[f64],
+) {
     add_scaled(sum, 1.0, nearest);
-    for (other, weight) in discrepancies.zip(weights) {
-        let differences = other.iter().zip(nearest.iter()).map(|(other, nearest)| other - nearest);
+    for (other, weight) in others.zip(weights) {
+        let differences = other.iter().zip(nearest).map(|(other, nearest)| other - nearest);
         sum.iter_mut().zip(differences).for_each(|(sum, difference)| *sum += weight * difference);
     }
+}
+
+/// The most points of a field that hyperparameters are fitted to.
+const MOST_FITTED_POINTS: usize = 64;
+
+/// A sequence that spreads evenly over 0 to 1, and follows no period in the data.
+fn spread(index: usize) -> f64 {
+    (index as f64 * std::f64::consts::GOLDEN_RATIO).fract()
+}
+
+/// The unknowns that hyperparameters are fitted to: equally many of each variable, in order.
+fn fitted_unknowns(unknowns: usize, points: usize) -> impl Iterator<Item = usize> {
+    let point = move |index| {
+        if points <= MOST_FITTED_POINTS { index } else { (spread(index) * points as f64) as usize }
+    };
+    (0..unknowns)
+        .step_by(points)
+        .flat_map(move |first| (0..points.min(MOST_FITTED_POINTS)).map(move |i| first + point(i)))
+}
+
+/// For each variable, twice the negative log likelihood of a Gaussian process, less a constant, when
+/// each of its unknowns has its best amplitude. `misfits` are the unknowns' y' K^-1 y.
+fn profile_costs(
+    misfits: &[f64],
+    variables: usize,
+    samples: usize,
+    log_determinant: f64,
+) -> impl Iterator<Item = f64> {
+    // An unknown whose F - G is always zero says nothing about the length.
+    let cost = move |&misfit: &f64| {
+        if misfit > 0.0 { samples as f64 * libm::log(misfit) + log_determinant } else { 0.0 }
+    };
+    misfits.chunks_exact(misfits.len() / variables).map(move |misfits| misfits.iter().map(cost).sum())
 }

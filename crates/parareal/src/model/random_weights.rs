@@ -53,19 +53,20 @@ impl RandomWeights {
         let (count, nearest) = (features.len(), features[0]);
         let differences =
             DMatrix::from_fn(self.neurons, count - 1, |unit, j| features[j + 1][unit] - nearest[unit]);
-        // Centring loses one rank. These orthonormal contrasts span what is left, so that the lost
-        // direction cannot come back as a singular value made of round-off.
-        let shrink = (1.0 - (count as f64).sqrt().recip()) / (count - 1) as f64;
-        let contrasts = DMatrix::from_fn(count - 1, count - 1, |i, j| f64::from(i == j) - shrink);
-        let offset = query - nearest - differences.column_sum() / count as f64;
+        // Centring loses one rank. Taking this share of their sum from each difference gives the same fit
+        // in the rank that is left, so the lost direction cannot come back as round-off.
+        let share = (1.0 - (count as f64).sqrt().recip()) / (count - 1) as f64;
+        let total = differences.column_sum();
+        let contrasts = differences.map_with_location(|unit, _, difference| difference - share * total[unit]);
+        let offset = query - nearest - total / count as f64;
 
-        let svd = (differences * &contrasts).try_svd_unordered(true, true, f64::EPSILON, MOST_SVD_SWEEPS)?;
+        let svd = contrasts.try_svd_unordered(true, true, f64::EPSILON, MOST_SVD_SWEEPS)?;
         let noise = 4.0 * f64::EPSILON * nearest.norm();
         let gains = svd
             .singular_values
             .map(|value| if value > noise { value / (value * value + self.ridge) } else { 0.0 });
         let centred = svd.v_t?.tr_mul(&svd.u?.tr_mul(&offset).component_mul(&gains));
-        Some((contrasts * centred).add_scalar((count as f64).recip()))
+        Some(centred.add_scalar((count as f64).recip() - share * centred.sum()))
     }
 }
 
@@ -106,7 +107,9 @@ impl Model for RandomWeights {
             1 => DVector::zeros(0),
             _ => self.weights(&features, &self.features_of(query, data))?,
         };
-        add_interpolant(sum, data, &neighbours, weights.as_slice());
+        let mut discrepancies =
+            neighbours.iter().map(|neighbour| &*data.samples[neighbour.index].discrepancy);
+        add_interpolant(sum, discrepancies.next()?, discrepancies, weights.as_slice());
         Some(())
     }
 }

@@ -4,8 +4,8 @@ use paratime_propagator::State;
 use serde::{Deserialize, Serialize};
 
 use super::{Point, TrainingSet};
-use crate::Problem;
 use crate::vector::{extent, squared_distance};
+use crate::{Correction, Problem};
 
 /// A scale is kept until it is off by this factor, since a new one voids every cache.
 const SLACK: f64 = 2.0;
@@ -26,9 +26,18 @@ pub(crate) struct Metric {
 }
 
 impl Metric {
+    /// How many values each variable has in `state`.
+    pub(crate) fn points(&self, state: &[f64]) -> usize {
+        state.len() / self.scales.len()
+    }
+
+    pub(crate) fn factor(&self, variable: usize) -> f64 {
+        self.scales[variable].factor
+    }
+
     /// Each variable's values in `state`, with its scale.
     pub(crate) fn variables<'a>(&self, state: &'a [f64]) -> impl Iterator<Item = (&'a [f64], Scale)> {
-        state.chunks_exact(state.len() / self.scales.len()).zip(self.scales.iter().copied())
+        state.chunks_exact(self.points(state)).zip(self.scales.iter().copied())
     }
 
     /// The point's scaled state, and then its time.
@@ -49,17 +58,19 @@ impl Metric {
 }
 
 impl TrainingSet {
-    /// Fits the scale of each variable without bounds to the states seen. No variable's half width
+    /// Fits the scale of each variable to its bounds, or to the states seen. No variable's half width
     /// is below its entry in `floors`, or its round-off would swamp every distance.
     pub(crate) fn rescale<'a>(
         &mut self,
         problem: &Problem,
+        correction: Correction,
         trusted: &[State],
         guessed: impl Iterator<Item = &'a State> + Clone,
         floors: &[f64],
     ) {
         let scale = |(variable, bounds): (usize, &Option<[f64; 2]>)| {
             let extent_in = |state: &State| problem.variables(state).nth(variable).map_or([0.0; 2], extent);
+            let bounds = bounds.filter(|_| correction.scales_by_bounds());
             let [low, high] = bounds.unwrap_or_else(|| {
                 let typical = without_wild(guessed.clone().map(extent_in).collect());
                 let hull = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];

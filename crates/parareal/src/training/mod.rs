@@ -14,17 +14,16 @@ use crate::Problem;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Point {
     pub(crate) state: State,
-    /// The slice's start on a scale of -1 to 1, or 0 if F - G does not depend on it.
+    /// The slice's start, scaled to weigh as much as one variable; 0 if F - G does not depend on it.
     pub(crate) time: f64,
 }
 
 impl Point {
     pub(crate) fn new(problem: &Problem, slice: usize, state: State) -> Self {
         let [first, start, last] = [0, slice, problem.slices()].map(|boundary| problem.boundaries[boundary]);
-        Self {
-            state,
-            time: if problem.depends_on_time { 2.0 * (start - first) / (last - first) - 1.0 } else { 0.0 },
-        }
+        let weight =
+            if problem.depends_on_time { ((state.len() / problem.bounds.len()) as f64).sqrt() } else { 0.0 };
+        Self { state, time: weight * (2.0 * (start - first) / (last - first) - 1.0) }
     }
 }
 
@@ -33,6 +32,18 @@ pub(crate) struct Sample {
     pub(crate) input: Point,
     /// F - G, in the user's units. It is finite.
     pub(crate) discrepancy: State,
+    /// G, for a model that weighs it.
+    pub(crate) coarse: Option<State>,
+}
+
+impl Sample {
+    pub(crate) fn discrepancy(&self) -> &[f64] {
+        &self.discrepancy
+    }
+
+    pub(crate) fn coarse(&self) -> &[f64] {
+        self.coarse.as_deref().expect("the model that asks for G keeps it")
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

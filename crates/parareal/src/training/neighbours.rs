@@ -146,3 +146,66 @@ impl Search<'_> {
         self.found.get(self.count - 1).map_or(f64::INFINITY, |furthest| furthest.distance)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use paratime_propagator::State;
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
+    use super::*;
+    use crate::training::Sample;
+    use crate::{Correction, Problem};
+
+    /// On a lattice, so that there are ties; some nearly coincide, and some overflow every distance.
+    fn point(random: &mut Pcg64Mcg, unknowns: usize) -> Point {
+        let size = if random.random_bool(0.02) { 1e200 } else { 1.0 };
+        let jitter = [0.0, 1e-13, 0.3][random.random_range(0..3)];
+        let mut value = || size * (f64::from(random.random_range(0..4)) + jitter * random.random::<f64>());
+        Point { state: (0..unknowns).map(|_| value()).collect(), time: value().min(3.0) }
+    }
+
+    #[test]
+    fn the_trees_find_what_a_full_scan_finds_as_samples_come_and_go() {
+        for (seed, unknowns) in (0..).zip([1, 2, 3, 20, 2000]) {
+            let random = &mut Pcg64Mcg::seed_from_u64(seed);
+            let (mut data, mut index) = (TrainingSet::default(), Index::default());
+            for sweep in 0..12 {
+                let initial: State = vec![0.0; unknowns].into();
+                let bounds = vec![Some([0.0, if sweep < 5 { 1.0 } else { 9.0 }])];
+                let problem = Problem {
+                    initial,
+                    bounds,
+                    boundaries: vec![],
+                    sample_times: vec![],
+                    depends_on_time: true,
+                };
+                data.rescale(&problem, Correction::Gaussian, &[], [].iter(), &[]);
+                let count = random.random_range(0..60);
+                let sample = |_| Sample {
+                    input: point(random, unknowns),
+                    discrepancy: State::default(),
+                    coarse: None,
+                };
+                data.extend((0..count).map(sample).collect(), 250);
+                index.update(&data);
+                for count in [1, 4, 20, 1000] {
+                    let query = point(random, unknowns);
+                    let neighbour = |index| Neighbour { index, distance: distance(&data, index, &query) };
+                    let mut scan: Vec<_> = (0..data.samples.len())
+                        .rev()
+                        .map(neighbour)
+                        .filter(|n| n.distance.is_finite())
+                        .collect();
+                    scan.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+                    scan.truncate(count);
+                    assert_eq!(
+                        index.nearest(&data, &query, count),
+                        scan,
+                        "{unknowns} unknowns, sweep {sweep}"
+                    );
+                }
+            }
+        }
+    }
+}

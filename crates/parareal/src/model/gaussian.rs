@@ -1,0 +1,269 @@
+//! GParareal: a squared-exponential Gaussian process on all the samples, with each variable's length
+//! and nugget chosen by maximum likelihood after each sweep.
+//!
+//! The amplitude has a closed-form optimum, so one factorisation for each candidate serves every
+//! variable. Candidates lie on a lattice. All of it is tried on a few samples, and the search then
+//! walks downhill on twice as many each time, so only a handful are factorised at full size.
+
+use std::collections::BTreeMap;
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Mat, Par};
+use libm::{exp, log};
+use rayon::prelude::*;
+
+use super::{Model, fitted_unknowns, profile_costs, spread};
+use crate::Error;
+use crate::observer::Pulse;
+use crate::training::{PerSample, Point, Sample, TrainingSet};
+use crate::vector::{dot, largest_size};
+
+/// Candidate lengths are 2 to the half of these powers.
+const HALF_OCTAVES: std::ops::RangeInclusive<i32> = -20..=16;
+
+/// Candidate noise variances, relative to the amplitude. A smaller one would be lost in rounding.
+const NUGGETS: [f64; 4] = [1e-15, 1e-14, 1e-13, 1e-12];
+
+/// The whole lattice is tried on at most this many samples.
+const FEW_SAMPLES: usize = 128;
+
+/// A scaled F - G beyond this many times the median, and beyond the states' own range, comes from a
+/// wild guess. It would set the amplitude for all the others.
+const WILD: f64 = 10.0;
+
+/// Kernel matrices that are factorised at once.
+pub(super) const CONCURRENT_MATRICES: usize = 2;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    half_octaves: i32,
+    nugget: usize,
+}
+
+impl Candidate {
+    fn correlation(self, squared_distance: f64) -> f64 {
+        // Cutting off the tail keeps slow subnormal numbers out of the factorisation.
+        let exponent = -0.5 * 2f64.powi(-self.half_octaves) * squared_distance;
+        if exponent > -80.0 { exp(exponent) } else { 0.0 }
+    }
+
+    fn with_neighbours(self) -> impl Iterator<Item = Self> {
+        let moves = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)].into_iter();
+        moves.filter_map(move |(longer, noisier)| {
+            let half_octaves =
+                Some(self.half_octaves + longer).filter(|length| HALF_OCTAVES.contains(length))?;
+            let nugget = self.nugget.checked_add_signed(noisier).filter(|&nugget| nugget < NUGGETS.len())?;
+            Some(Self { half_octaves, nugget })
+        })
+    }
+}
+
+/// One variable's posterior mean.
+struct Posterior {
+    candidate: Candidate,
+    /// A column for each point of the variable, and a row for each sample in use.
+    coefficients: Mat<f64>,
+}
+
+#[derive(Default)]
+pub(super) struct Gaussian {
+    /// For each sample, its mean squared distance to each one before it, the latest first.
+    distances: PerSample<Vec<f64>>,
+    /// The samples that are not wild.
+    used: Vec<usize>,
+    posteriors: Vec<Option<Posterior>>,
+}
+
+impl Model for Gaussian {
+    fn fit(&mut self, data: &TrainingSet, pulse: &mut Pulse) -> Result<(), Error> {
+        self.posteriors.clear();
+        let Some(first) = data.samples.first() else { return Ok(()) };
+        for index in data.samples.len() - self.distances.missing(data).len()..data.samples.len() {
+            let mut row = distances_to(&data.samples[index].input, data.samples[..index].par_iter(), data);
+            row.reverse();
+            self.distances.values.push(row);
+            pulse.beat()?;
+        }
+        self.used = tame_samples(data);
+
+        let points = data.metric.points(&first.discrepancy);
+        let best = self.search(data, first.discrepancy.len() / points, points, pulse)?;
+        self.posteriors.resize_with(best.len(), || None);
+        for (first_user, &candidate) in best.iter().enumerate() {
+            if self.posteriors[first_user].is_some() {
+                continue;
+            }
+            let Some(factor) = self.factorise(&self.used, candidate) else { continue };
+            for variable in (first_user..best.len()).filter(|&variable| best[variable] == candidate) {
+                let mut coefficients =
+                    targets(data, &self.used, &Vec::from_iter(variable * points..(variable + 1) * points));
+                solve_lower_triangular_in_place(factor.as_ref(), coefficients.as_mut(), Par::Seq);
+                solve_upper_triangular_in_place(factor.transpose(), coefficients.as_mut(), Par::Seq);
+                self.posteriors[variable] = Some(Posterior { candidate, coefficients });
+                pulse.beat()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_to(
+        &mut self,
+        sum: &mut [f64],
+        query: &Point,
+        _: Option<&[f64]>,
+        data: &TrainingSet,
+    ) -> Option<()> {
+        let distances = distances_to(query, self.used.par_iter().map(|&index| &data.samples[index]), data);
+        let nearest = (0..distances.len()).rev().min_by(|&a, &b| distances[a].total_cmp(&distances[b]))?;
+        let points = data.metric.points(sum);
+        let mut shared: BTreeMap<Candidate, Vec<f64>> = BTreeMap::new();
+        for (sum, posterior) in sum.chunks_exact_mut(points).zip(&self.posteriors) {
+            let Posterior { candidate, coefficients } = posterior.as_ref()?;
+            let correlations = shared.entry(*candidate).or_insert_with(|| {
+                let mut correlations: Vec<f64> =
+                    distances.iter().map(|&d| candidate.correlation(d)).collect();
+                // The nugget is there for the factorisation, and F - G has no noise. Giving the nearest
+                // sample its share back makes the mean pass through it.
+                correlations[nearest] *= 1.0 + NUGGETS[candidate.nugget];
+                correlations
+            });
+            sum.iter_mut()
+                .enumerate()
+                .for_each(|(point, sum)| *sum += dot(coefficients.col_as_slice(point), correlations));
+        }
+        Some(())
+    }
+}
+
+impl Gaussian {
+    /// The most likely candidate for each variable.
+    fn search(
+        &self,
+        data: &TrainingSet,
+        variables: usize,
+        points: usize,
+        pulse: &mut Pulse,
+    ) -> Result<Vec<Candidate>, Error> {
+        let unknowns: Vec<usize> = fitted_unknowns(variables * points, points).collect();
+        let lattice = HALF_OCTAVES.flat_map(|half_octaves| {
+            (0..NUGGETS.len()).map(move |nugget| Candidate { half_octaves, nugget })
+        });
+        let mut wanted: Vec<Candidate> = lattice.collect();
+        let mut best = Vec::new();
+        for halvings in (0..=self.used.len().div_ceil(FEW_SAMPLES).next_power_of_two().ilog2()).rev() {
+            let samples = thinned(&self.used, halvings);
+            let targets = targets(data, &samples, &unknowns);
+            let mut costs: BTreeMap<Candidate, Vec<f64>> = BTreeMap::new();
+            loop {
+                wanted.sort();
+                wanted.dedup();
+                wanted.retain(|candidate| !costs.contains_key(candidate));
+                if wanted.is_empty() {
+                    break;
+                }
+                for batch in wanted.chunks(if samples.len() > FEW_SAMPLES {
+                    CONCURRENT_MATRICES
+                } else {
+                    wanted.len()
+                }) {
+                    costs.par_extend(
+                        batch.par_iter().map(|&c| (c, self.costs(&samples, c, &targets, variables))),
+                    );
+                    pulse.beat()?;
+                }
+                // Where every factorisation has failed, the shortest and noisiest candidate leads on.
+                let order =
+                    |v: usize, (a, of_a): &(&Candidate, &Vec<f64>), (b, of_b): &(&Candidate, &Vec<f64>)| {
+                        of_a[v]
+                            .total_cmp(&of_b[v])
+                            .then((a.half_octaves, b.nugget).cmp(&(b.half_octaves, a.nugget)))
+                    };
+                best = (0..variables)
+                    .filter_map(|v| costs.iter().min_by(|a, b| order(v, a, b)))
+                    .map(|(c, _)| *c)
+                    .collect();
+                wanted = best.iter().flat_map(|candidate| candidate.with_neighbours()).collect();
+            }
+            wanted.clone_from(&best);
+        }
+        Ok(best)
+    }
+
+    /// Twice each variable's negative log likelihood at its best amplitudes, less a constant.
+    fn costs(
+        &self,
+        samples: &[usize],
+        candidate: Candidate,
+        targets: &Mat<f64>,
+        variables: usize,
+    ) -> Vec<f64> {
+        let Some(factor) = self.factorise(samples, candidate) else { return vec![f64::INFINITY; variables] };
+        let log_determinant: f64 = (0..samples.len()).map(|index| 2.0 * log(factor[(index, index)])).sum();
+        let mut whitened = targets.clone();
+        solve_lower_triangular_in_place(factor.as_ref(), whitened.as_mut(), Par::Seq);
+        let misfits: Vec<f64> =
+            (0..whitened.ncols()).map(|c| dot(whitened.col_as_slice(c), whitened.col_as_slice(c))).collect();
+        profile_costs(&misfits, variables, samples.len(), log_determinant).collect()
+    }
+
+    /// The kernel's Cholesky factor, in the lower triangle. One thread gives the same bits every time.
+    fn factorise(&self, samples: &[usize], candidate: Candidate) -> Option<Mat<f64>> {
+        let mut kernel = Mat::zeros(samples.len(), samples.len());
+        for (row, &later) in samples.iter().enumerate() {
+            let distances = &self.distances.values[later];
+            for (column, &earlier) in samples[..row].iter().enumerate() {
+                kernel[(row, column)] = candidate.correlation(distances[later - earlier - 1]);
+            }
+            kernel[(row, row)] = 1.0 + NUGGETS[candidate.nugget];
+        }
+        let mut scratch =
+            MemBuffer::new(cholesky_in_place_scratch::<f64>(samples.len(), Par::Seq, Default::default()));
+        cholesky_in_place(
+            kernel.as_mut(),
+            Default::default(),
+            Par::Seq,
+            MemStack::new(&mut scratch),
+            Default::default(),
+        )
+        .ok()?;
+        Some(kernel)
+    }
+}
+
+fn distances_to<'a>(
+    point: &Point,
+    samples: impl IndexedParallelIterator<Item = &'a Sample>,
+    data: &TrainingSet,
+) -> Vec<f64> {
+    let (points, fewest) = (data.metric.points(&point.state) as f64, 50_000usize.div_ceil(point.state.len()));
+    samples
+        .with_min_len(fewest)
+        .map(|sample| data.metric.squared_distance(&sample.input, point) / points)
+        .collect()
+}
+
+fn targets(data: &TrainingSet, samples: &[usize], unknowns: &[usize]) -> Mat<f64> {
+    Mat::from_fn(samples.len(), unknowns.len(), |row, column| {
+        data.samples[samples[row]].discrepancy[unknowns[column]]
+    })
+}
+
+/// About one in 2^`halvings` of the samples, picked so as to follow no slice from sweep to sweep.
+fn thinned(samples: &[usize], halvings: u32) -> Vec<usize> {
+    let is_kept = |rank: usize| spread(rank) < 0.5f64.powi(halvings as i32);
+    samples.iter().enumerate().filter(|&(rank, _)| is_kept(rank)).map(|(_, &sample)| sample).collect()
+}
+
+fn tame_samples(data: &TrainingSet) -> Vec<usize> {
+    let size = |sample: &Sample| {
+        data.metric
+            .variables(&sample.discrepancy)
+            .map(|(values, scale)| largest_size(values) * scale.factor)
+            .fold(0.0, f64::max)
+    };
+    let sizes: Vec<f64> = data.samples.iter().map(size).collect();
+    let median = *sizes.clone().select_nth_unstable_by(sizes.len() / 2, f64::total_cmp).1;
+    (0..sizes.len()).filter(|&index| sizes[index] <= (WILD * median).max(2.0)).collect()
+}
