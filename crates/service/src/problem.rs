@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 /// What went wrong with a request or a job, as in RFC 9457.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = ProblemDetails)]
 pub struct Problem {
     /// A stable name for the kind of problem.
     #[serde(rename = "type")]

@@ -1,0 +1,128 @@
+//! `paratime serve`: the job service, and the workers that it starts.
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::Args;
+use paratime_experiment::Resources;
+use paratime_service::{Config, WorkerCommand};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+
+use crate::logs;
+use crate::machine::Machine;
+
+pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
+
+const SECONDS_IN_A_DAY: f64 = 86_400.0;
+
+/// Run the job service
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// The address to listen on; any but loopback needs a token
+    #[arg(long, env = "PARATIME_LISTEN", value_name = "ADDRESS", default_value = DEFAULT_ADDRESS)]
+    listen: SocketAddr,
+    /// The folder that holds the jobs
+    #[arg(long, env = "PARATIME_DATA", value_name = "DIR", default_value = "paratime-data")]
+    data: PathBuf,
+    /// The bearer token [default: none on loopback, and otherwise one kept in the data folder]
+    #[arg(long, env = "PARATIME_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Names that the Host header may hold, beside those of loopback
+    #[arg(long, env = "PARATIME_ALLOW_HOST", value_name = "NAMES", value_delimiter = ',')]
+    allow_host: Vec<String>,
+    /// How many jobs run at once, beside one more place for short jobs [default: as many as threads]
+    #[arg(long, env = "PARATIME_WORKERS", value_name = "COUNT")]
+    workers: Option<NonZero<usize>>,
+    /// The most jobs that may wait
+    #[arg(long, env = "PARATIME_MAX_QUEUED", value_name = "COUNT", default_value = "10000")]
+    max_queued: NonZero<u32>,
+    /// The shortest time between a job's checkpoints
+    #[arg(long, env = "PARATIME_CHECKPOINT_SECONDS", value_name = "SECONDS", default_value = "10")]
+    #[arg(value_parser = |text: &str| duration(text, 1.0))]
+    checkpoint_seconds: Duration,
+    /// The disk space that jobs must leave free
+    #[arg(long, env = "PARATIME_DISK_RESERVE", value_name = "SIZE", default_value = "64MB")]
+    disk_reserve: ByteSize,
+    /// Delete jobs this long after they finish [default: keep them]
+    #[arg(long, env = "PARATIME_RETENTION_DAYS", value_name = "DAYS")]
+    #[arg(value_parser = |text: &str| duration(text, SECONDS_IN_A_DAY))]
+    retention_days: Option<Duration>,
+    /// The least level that is logged: error, warn, info or debug
+    #[arg(long, env = "PARATIME_LOG", value_name = "LEVEL", default_value = "info")]
+    log: Level,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Serve {
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        logs::start(self.log);
+        let resources = self.machine.resources();
+        let config = Config {
+            listen: self.listen,
+            data: self.data,
+            // An empty variable stands for none, and must never be a token that anyone can match.
+            token: self.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
+            allowed_hosts: self.allow_host.into_iter().filter(|name| !name.is_empty()).collect(),
+            worker: Worker::command(&resources)?,
+            workers: self.workers.map_or(resources.threads, NonZero::get),
+            memory: resources.memory,
+            max_queued: self.max_queued.get(),
+            checkpoint_interval: self.checkpoint_seconds,
+            disk_reserve: self.disk_reserve.as_u64(),
+            retention: self.retention_days,
+        };
+        let runtime = tokio::runtime::Runtime::new()?;
+        let outcome = runtime.block_on(async { paratime_service::serve(config, stop_signal()?).await });
+        // A download to a stalled client may still hold a thread.
+        runtime.shutdown_background();
+        outcome
+    }
+}
+
+/// Check and solve specs for the server that started this process
+#[derive(Args)]
+pub(crate) struct Worker {
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Worker {
+    fn command(Resources { threads, memory, isa }: &Resources) -> anyhow::Result<WorkerCommand> {
+        let arguments = [
+            "worker".into(),
+            format!("--threads={threads}"),
+            format!("--memory={memory}"),
+            format!("--isa={isa}"),
+        ];
+        Ok(WorkerCommand { program: std::env::current_exe()?, arguments: arguments.map(Into::into).into() })
+    }
+
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        logs::start(Level::WARN);
+        if let Err(error) = paratime_service::work(&self.machine.resources()) {
+            tracing::warn!(%error, "a worker has lost its server");
+        }
+        Ok(())
+    }
+}
+
+fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+fn duration(text: &str, seconds_in_unit: f64) -> Result<Duration, &'static str> {
+    let count = text.parse::<f64>().ok().filter(|&count| count > 0.0);
+    let duration = count.and_then(|count| Duration::try_from_secs_f64(count * seconds_in_unit).ok());
+    duration.ok_or("it must be a positive number")
+}

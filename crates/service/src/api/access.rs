@@ -1,0 +1,78 @@
+//! Who may use the server.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header;
+use axum::http::uri::Authority;
+use axum::middleware::Next;
+use axum::response::Response;
+use subtle::ConstantTimeEq;
+
+use crate::folder::Folder;
+use crate::{Config, Problem, ProblemKind};
+
+pub(crate) struct Access {
+    token: Option<String>,
+    /// The names beside those of loopback. `None` allows any.
+    hosts: Option<Vec<String>>,
+}
+
+impl Access {
+    pub(crate) fn new(config: &Config, folder: &Folder) -> anyhow::Result<Self> {
+        let is_local = config.listen.ip().is_loopback();
+        let token = match &config.token {
+            None if !is_local => Some(folder.token()?),
+            given => given.clone(),
+        };
+        // A server on a network cannot know its own names, and there the token keeps web pages out.
+        let hosts = (is_local || !config.allowed_hosts.is_empty()).then(|| config.allowed_hosts.clone());
+        Ok(Self { token, hosts })
+    }
+}
+
+/// A web page can point a name of its own at 127.0.0.1, and the browser then takes this server for the
+/// page's own. Only the `Host` header gives that away.
+pub(super) async fn require_known_host(
+    State(access): State<Arc<Access>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    if let Some(allowed) = &access.hosts {
+        let authority =
+            request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let is_known =
+            |host: &str| is_loopback(host) || allowed.iter().any(|name| name.eq_ignore_ascii_case(host));
+        if !authority.is_some_and(|authority| is_known(authority.host())) {
+            let detail = "The `Host` header does not name this server. `--allow-host` gives it more names.";
+            return Err(ProblemKind::ForeignHost.because(detail));
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+pub(super) async fn require_token(
+    State(access): State<Arc<Access>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    if let Some(token) = &access.token {
+        let header = request.headers().get(header::AUTHORIZATION);
+        let credentials = header.and_then(|value| value.to_str().ok()?.split_once(' '));
+        let is_right = credentials.is_some_and(|(scheme, given)| {
+            scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
+        });
+        if !is_right {
+            let detail = "Send `Authorization: Bearer TOKEN`, with the token that the server was given, or else \
+                          the one in the file `token` of its data folder.";
+            return Err(ProblemKind::Unauthorized.because(detail));
+        }
+    }
+    Ok(next.run(request).await)
+}

@@ -1,0 +1,64 @@
+//! The OpenAPI document. Each handler describes its own operation, and this adds what they all share.
+
+use utoipa::{OpenApi, ToSchema};
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, RefOr, Response};
+use utoipa_axum::router::OpenApiRouter;
+
+use super::{PROBLEM_JSON, guarded_routes, open_routes};
+use crate::Problem;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Paratime",
+        description = "Solves ODEs and PDEs in parallel in time. Submit a spec as a job, follow its iterations, \
+                       and fetch its result. A server on loopback needs no token unless it was given one.",
+    ),
+    tags(
+        (name = "jobs", description = "Submit, follow and stop jobs."),
+        (name = "outputs", description = "What a job found."),
+        (name = "presets", description = "Ready-made specs."),
+        (name = "server", description = "Health and metrics."),
+    ),
+    security(("token" = [])),
+    components(schemas(Problem)),
+)]
+struct Outline;
+
+/// The description of the HTTP API, as `/openapi.json` serves it.
+pub fn openapi() -> utoipa::openapi::OpenApi {
+    let routes = OpenApiRouter::with_openapi(Outline::openapi()).merge(guarded_routes()).merge(open_routes());
+    let mut document = routes.into_openapi();
+    let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", token);
+    for (path, item) in &mut document.paths.paths {
+        [&mut item.get, &mut item.post, &mut item.delete]
+            .into_iter()
+            .flatten()
+            .for_each(|it| add_problems(path, it));
+    }
+    document
+}
+
+/// Adds the errors that any such operation can give, and gives every error its body.
+fn add_problems(path: &str, operation: &mut Operation) {
+    let shared = [
+        (operation.security.is_none(), "401", "The token is missing or wrong."),
+        (true, "403", "The `Host` header is foreign, or this is a write from another site."),
+        (path.contains('{'), "404", "There is no such thing."),
+        (true, "500", "Something failed inside the server."),
+    ];
+    let responses = &mut operation.responses.responses;
+    for (_, status, description) in shared.into_iter().filter(|&(applies, ..)| applies) {
+        responses.insert(status.into(), Response::new(description).into());
+    }
+    for (status, response) in responses {
+        if let (RefOr::T(response), false) = (response, status.starts_with('2')) {
+            response
+                .content
+                .insert(PROBLEM_JSON.into(), Content::new(Some(Ref::from_schema_name(Problem::name()))).into());
+        }
+    }
+}

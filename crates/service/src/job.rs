@@ -1,0 +1,143 @@
+//! A job, as users read it. The comments here are also the API reference.
+
+use std::fmt;
+
+use paratime_experiment::{Progress, Summary};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
+
+use crate::Problem;
+
+/// A job's id. A later job has a greater one.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, sqlx::Type,
+)]
+#[schema(value_type = String, format = "uuid")]
+#[sqlx(transparent)]
+pub(crate) struct JobId(Hyphenated);
+
+impl JobId {
+    pub(crate) fn new() -> Self {
+        Self(Uuid::now_v7().hyphenated())
+    }
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Where a job stands. A running job is queued again if it is paused or its worker dies. The other
+/// three are final.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl Status {
+    pub(crate) fn is_final(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// One solve, or a sweep of them.
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema, sqlx::FromRow)]
+pub(crate) struct Job {
+    pub(crate) id: JobId,
+    pub(crate) status: Status,
+    /// The spec's `name`.
+    pub(crate) name: Option<String>,
+    /// The spec's `priority`.
+    pub(crate) priority: i32,
+    /// The sweep that it is a case of.
+    pub(crate) parent: Option<JobId>,
+    /// How many cases it has, if it is a sweep.
+    pub(crate) cases: Option<u32>,
+    /// How many of those have finished.
+    pub(crate) finished_cases: Option<u32>,
+    /// How often it was started, not counting a start that ended in a pause.
+    pub(crate) attempts: u32,
+    /// When it was accepted.
+    #[schema(format = DateTime)]
+    pub(crate) created_at: String,
+    /// When it first started.
+    #[schema(format = DateTime)]
+    pub(crate) started_at: Option<String>,
+    /// When its status became final.
+    #[schema(format = DateTime)]
+    pub(crate) finished_at: Option<String>,
+    /// How far it has come, and the time left, while it runs.
+    #[sqlx(skip)]
+    pub(crate) progress: Option<Progress>,
+    /// The main figures of its result, if it has one.
+    #[sqlx(json(nullable))]
+    pub(crate) summary: Option<Summary>,
+    /// Why it failed.
+    #[sqlx(json(nullable))]
+    pub(crate) error: Option<Problem>,
+}
+
+/// What checking a spec tells about its job.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) name: Option<String>,
+    pub(crate) priority: i32,
+    /// Bytes. A sweep needs none of its own.
+    pub(crate) memory: u64,
+    pub(crate) time_limit: Option<f64>,
+    /// For a case of a sweep, its swept values as JSON.
+    pub(crate) combination: Option<String>,
+}
+
+/// How a job ended by itself. One that did not converge has both a summary and an error.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub(crate) summary: Option<Summary>,
+    pub(crate) error: Option<Problem>,
+}
+
+impl Ending {
+    pub(crate) fn failed(problem: impl Into<Problem>) -> Self {
+        Self { summary: None, error: Some(problem.into()) }
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        if self.error.is_some() { Status::Failed } else { Status::Succeeded }
+    }
+}
+
+/// The most bytes in one chunk of a [`Part`]. It is a whole number of doubles.
+pub(crate) const CHUNK_BYTES: usize = 1 << 20;
+
+/// A piece of a job that can be large, and so travels and rests in chunks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
+#[sqlx(rename_all = "lowercase")]
+pub(crate) enum Part {
+    /// JSON, with every default filled in. A sweep's is as it was given.
+    Spec,
+    /// JSON.
+    Result,
+    /// The dimensions of the solution, as JSON.
+    Layout,
+    /// Little-endian doubles.
+    Solution,
+}

@@ -1,0 +1,47 @@
+//! Starts the parts of a server in order, and stops them.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+use crate::Config;
+use crate::api::{self, Access};
+use crate::folder::Folder;
+use crate::queue::{PAUSE_PATIENCE, Queue};
+use crate::store::Store;
+
+/// How long stopping may take. Docker Compose kills a container after ten seconds.
+const STOP_PATIENCE: Duration = PAUSE_PATIENCE.saturating_add(Duration::from_secs(1));
+
+/// Serves until `stop` completes. It then pauses the running jobs, which go on at the next start.
+pub async fn serve(config: Config, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let in_folder = || format!("cannot use the data folder {}", config.data.display());
+    let folder = Folder::lock(&config.data).await.with_context(in_folder)?;
+    let listener = TcpListener::bind(config.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", config.listen))?;
+    let access = Access::new(&config, &folder)?;
+    let store = Store::open(folder.database(), &config).await.with_context(in_folder)?;
+    let queue = Queue::start(&config, folder, store).await?;
+
+    tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let http = axum::serve(listener, api::router(queue.clone(), access));
+    let http =
+        tokio::spawn(http.with_graceful_shutdown(queue.stopping().clone().cancelled_owned()).into_future());
+
+    stop.await;
+    tracing::info!("stopping");
+    queue.stopping().cancel();
+    let finish = async {
+        http.await.ok();
+        queue.stopped().await;
+    };
+    match tokio::time::timeout(STOP_PATIENCE, finish).await {
+        Ok(()) => tracing::info!("stopped"),
+        Err(_) => tracing::warn!("stopped before every request and write had finished"),
+    }
+    Ok(())
+}

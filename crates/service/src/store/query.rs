@@ -1,0 +1,105 @@
+//! Reading jobs.
+
+use indexmap::IndexMap;
+use paratime_experiment::{IterationRecord, Summary, SweepRow, SweepTable};
+use serde_json::Value;
+use sqlx::QueryBuilder;
+use sqlx::types::Json;
+
+use super::{Result, Store};
+use crate::Problem;
+use crate::job::{Job, JobId, Status};
+
+macro_rules! select_jobs {
+    () => {
+        "SELECT id, status, name, priority, parent, cases, attempts, created_at, started_at, finished_at, summary,
+         error, iif(cases IS NULL, NULL, cases - (
+             SELECT count(*) FROM jobs AS case_ WHERE parent = jobs.id AND status IN ('queued', 'running')
+         )) AS finished_cases FROM jobs "
+    };
+}
+
+/// The most iterations that one read gives.
+const ITERATIONS_AT_ONCE: u32 = 1000;
+
+/// Which jobs to list.
+pub(crate) struct Filter {
+    pub(crate) status: Option<Status>,
+    pub(crate) name: Option<String>,
+    pub(crate) parent: Option<JobId>,
+    pub(crate) before: Option<JobId>,
+}
+
+#[derive(sqlx::FromRow)]
+struct CaseRow {
+    id: JobId,
+    status: Status,
+    #[sqlx(json)]
+    combination: IndexMap<String, Value>,
+    #[sqlx(json(nullable))]
+    summary: Option<Summary>,
+    #[sqlx(json(nullable))]
+    error: Option<Problem>,
+}
+
+impl Store {
+    pub(crate) async fn job(&self, id: JobId) -> Result<Option<Job>> {
+        Ok(sqlx::query_as(concat!(select_jobs!(), "WHERE id = ?"))
+            .bind(id)
+            .fetch_optional(&self.readers)
+            .await?)
+    }
+
+    /// The newest jobs that pass the filter.
+    pub(crate) async fn jobs(&self, filter: &Filter, limit: u32) -> Result<Vec<Job>> {
+        let mut query = QueryBuilder::new(select_jobs!());
+        match filter.parent {
+            // A sweep has few cases, whereas any number of jobs may share a name or a status.
+            Some(parent) => query.push("INDEXED BY jobs_by_parent WHERE parent = ").push_bind(parent),
+            None => query.push("WHERE true"),
+        };
+        if let Some(status) = filter.status {
+            query.push(" AND status = ").push_bind(status);
+        }
+        if let Some(name) = &filter.name {
+            query.push(" AND name = ").push_bind(name);
+        }
+        if let Some(before) = filter.before {
+            query.push(" AND id < ").push_bind(before);
+        }
+        query.push(" ORDER BY id DESC LIMIT ").push_bind(limit);
+        Ok(query.build_query_as().fetch_all(&self.readers).await?)
+    }
+
+    /// It takes time in proportion to the answer.
+    pub(crate) async fn count(&self, status: Status) -> Result<i64> {
+        let query = sqlx::query_scalar("SELECT count(*) FROM jobs WHERE status = ?");
+        Ok(query.bind(status).fetch_one(&self.readers).await?)
+    }
+
+    /// Some of the iterations that follow the one numbered `after`. There are no more once it gives none.
+    pub(crate) async fn iterations(&self, id: JobId, after: u32) -> Result<Vec<IterationRecord>> {
+        let query = sqlx::query_scalar(
+            "SELECT record FROM iterations WHERE job = ? AND number > ? ORDER BY number LIMIT ?",
+        );
+        let records = query.bind(id).bind(after).bind(ITERATIONS_AT_ONCE).fetch_all(&self.readers).await?;
+        Ok(records.into_iter().map(|Json(record)| record).collect())
+    }
+
+    pub(crate) async fn sweep_table(&self, id: JobId) -> Result<SweepTable> {
+        let query = sqlx::query_as(
+            "SELECT id, status, combination, summary, error FROM jobs JOIN combinations ON job = id
+             WHERE parent = ? ORDER BY id",
+        );
+        let row = |CaseRow { id, status, combination, summary, error }| SweepRow {
+            values: combination,
+            job: Some(id.to_string()),
+            result: summary,
+            error: match status {
+                Status::Cancelled => Some("The case was cancelled.".into()),
+                _ => error.map(|problem| problem.detail),
+            },
+        };
+        Ok(SweepTable { rows: query.bind(id).fetch_all(&self.readers).await?.into_iter().map(row).collect() })
+    }
+}

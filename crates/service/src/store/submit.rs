@@ -1,0 +1,158 @@
+//! How jobs enter the store, and how the unfinished ones are found again.
+
+use sqlx::types::Json;
+use sqlx::{Executor, Sqlite, SqliteConnection};
+
+use super::{Error, Result, Store, chunks};
+use crate::ProblemKind;
+use crate::job::{CHUNK_BYTES, JobId, Part, Plan};
+
+/// A job that was running in so many deaths of the whole server is taken for their cause.
+const MAX_ATTEMPTS: u32 = 100;
+
+/// A checked spec.
+pub(crate) struct Submission {
+    pub(crate) job: NewJob,
+    /// None, unless the job is a sweep.
+    pub(crate) cases: Vec<NewJob>,
+}
+
+pub(crate) struct NewJob {
+    pub(crate) id: JobId,
+    pub(crate) plan: Plan,
+    pub(crate) spec: Vec<u8>,
+}
+
+pub(crate) struct Idempotency {
+    pub(crate) key: String,
+    pub(crate) request_hash: Vec<u8>,
+}
+
+/// What the queue knows of an unfinished job.
+#[derive(Debug, Clone, Copy, sqlx::FromRow)]
+pub(crate) struct Ticket {
+    pub(crate) id: JobId,
+    pub(crate) parent: Option<JobId>,
+    pub(crate) is_sweep: bool,
+    pub(crate) priority: i32,
+    pub(crate) memory: u64,
+    pub(crate) time_limit: Option<f64>,
+}
+
+impl Submission {
+    /// The job, and then its cases.
+    pub(crate) fn jobs(&self) -> impl Iterator<Item = &NewJob> {
+        [&self.job].into_iter().chain(&self.cases)
+    }
+
+    /// A ticket for each of [`Self::jobs`].
+    pub(crate) fn tickets(&self) -> impl Iterator<Item = Ticket> {
+        self.jobs().map(|&NewJob { id, plan: Plan { priority, memory, time_limit, .. }, .. }| {
+            let parent = (id != self.job.id).then_some(self.job.id);
+            let is_sweep = parent.is_none() && !self.cases.is_empty();
+            Ticket { id, parent, is_sweep, priority, memory, time_limit }
+        })
+    }
+}
+
+impl Store {
+    /// The job that an earlier request with this key made.
+    pub(crate) async fn earlier_job(&self, idempotency: &Idempotency) -> Result<Option<JobId>> {
+        earlier_job(&self.readers, idempotency).await
+    }
+
+    /// Gives the new job's id, or that of an earlier one with the same key.
+    pub(crate) async fn insert(
+        &self,
+        submission: &Submission,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<JobId> {
+        let mut transaction = self.begin().await?;
+        if let Some(idempotency) = idempotency
+            && let Some(earlier) = earlier_job(&mut *transaction, idempotency).await?
+        {
+            return Ok(earlier);
+        }
+        let queued: u32 = sqlx::query_scalar("SELECT count(*) FROM jobs WHERE status = 'queued'")
+            .fetch_one(&mut *transaction)
+            .await?;
+        if queued as usize + submission.jobs().count() > self.max_queued as usize {
+            return Err(Error::QueueFull { limit: self.max_queued });
+        }
+        self.require_room(submission.jobs().map(|job| job.spec.len()).sum())?;
+
+        for (job, ticket) in submission.jobs().zip(submission.tickets()) {
+            let idempotency = idempotency.filter(|_| ticket.parent.is_none());
+            sqlx::query(concat!(
+                "INSERT INTO jobs (id, parent, cases, name, priority, memory, time_limit, idempotency_key,
+                 request_hash, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ",
+                timestamp!(),
+                ")"
+            ))
+            .bind(ticket.id)
+            .bind(ticket.parent)
+            .bind(ticket.is_sweep.then_some(submission.cases.len() as u32))
+            .bind(&job.plan.name)
+            .bind(ticket.priority)
+            .bind(i64::try_from(ticket.memory).unwrap_or(i64::MAX))
+            .bind(ticket.time_limit)
+            .bind(idempotency.map(|idempotency| &idempotency.key))
+            .bind(idempotency.map(|idempotency| &idempotency.request_hash))
+            .execute(&mut *transaction)
+            .await?;
+            insert_spec(&mut transaction, job).await?;
+        }
+        transaction.commit().await?;
+        Ok(submission.job.id)
+    }
+
+    /// Requeues what was running when the last server ended, and gives every unfinished job, oldest first.
+    pub(crate) async fn recover(&self) -> Result<Vec<Ticket>> {
+        let problem = ProblemKind::Crashed
+            .because(format!("The server died {MAX_ATTEMPTS} times while it ran this job."));
+        let mut transaction = self.begin().await?;
+        sqlx::query(concat!(
+            "UPDATE jobs SET status = 'failed', error = ?, finished_at = ",
+            timestamp!(),
+            " WHERE status = 'running' AND attempts >= ?"
+        ))
+        .bind(Json(problem))
+        .bind(MAX_ATTEMPTS)
+        .execute(&mut *transaction)
+        .await?;
+        sqlx::query("UPDATE jobs SET status = 'queued' WHERE status = 'running' AND cases IS NULL")
+            .execute(&mut *transaction)
+            .await?;
+        let tickets = sqlx::query_as(
+            "SELECT id, parent, cases IS NOT NULL AS is_sweep, priority, memory, time_limit
+             FROM jobs INDEXED BY jobs_by_status WHERE status IN ('queued', 'running') ORDER BY id",
+        )
+        .fetch_all(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        Ok(tickets)
+    }
+}
+
+async fn insert_spec(connection: &mut SqliteConnection, job: &NewJob) -> Result<()> {
+    for (number, bytes) in (0..).zip(job.spec.chunks(CHUNK_BYTES)) {
+        chunks::insert(connection, job.id, 0, Part::Spec, number, bytes).await?;
+    }
+    if let Some(combination) = &job.plan.combination {
+        sqlx::query("INSERT INTO combinations VALUES (?, ?)")
+            .bind(job.id)
+            .bind(combination)
+            .execute(connection)
+            .await?;
+    }
+    Ok(())
+}
+
+async fn earlier_job(
+    database: impl Executor<'_, Database = Sqlite>,
+    Idempotency { key, request_hash }: &Idempotency,
+) -> Result<Option<JobId>> {
+    let query = sqlx::query_as("SELECT id, request_hash = ? FROM jobs WHERE idempotency_key = ?");
+    let earlier: Option<(JobId, bool)> = query.bind(request_hash).bind(key).fetch_optional(database).await?;
+    earlier.map(|(id, is_same)| if is_same { Ok(id) } else { Err(Error::KeyReused) }).transpose()
+}
