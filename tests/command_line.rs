@@ -1,0 +1,108 @@
+//! `paratime run`.
+
+use std::fs;
+use std::process::Output;
+
+use serde_json::{Value, json};
+
+use crate::harness::specs::{self, with};
+use crate::harness::{column, paratime, run};
+
+#[track_caller]
+fn printed(output: &Output, status: i32) -> Value {
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    serde_json::from_slice(&output.stdout).expect("standard output is JSON and nothing else")
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn a_result_is_printed_as_json_or_in_words() {
+    assert_eq!(printed(&run(&specs::tiny(), &["--json"]), 0)["iterations"], 15);
+    let output = run(&with(specs::tiny(), json!({"name": "Red\u{1b}[31m"})), &[]);
+    assert!(
+        text(&output.stdout).starts_with("Red [31m: converged after 15 iterations of parareal\n"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_bad_spec_exits_with_2_and_shows_the_place() {
+    let spec = json!({"preset": "lorenz", "problem": {"equations": {"x": "2*sigm"}}});
+    let problem = printed(&run(&spec, &["--json"]), 2);
+    assert_eq!(problem["type"], "urn:paratime:invalid-spec");
+    assert_eq!(problem["errors"][0]["pointer"], "/problem/equations/x");
+
+    let output = run(&spec, &[]);
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(2), ""));
+    assert!(text(&output.stderr).ends_with("Did you mean `sigma`?\n    2*sigm\n      ^\n"), "{output:?}");
+}
+
+#[test]
+fn a_missing_spec_exits_with_2() {
+    let output = paratime().args(["run", "--json", "no-such-spec.json"]).output().unwrap();
+    assert!(printed(&output, 2)["detail"].as_str().unwrap().contains("no-such-spec.json"));
+}
+
+#[test]
+fn a_failed_solve_exits_with_1_and_prints_what_there_is() {
+    assert_eq!(printed(&run(&specs::blow_up(), &["--json"]), 1)["type"], "urn:paratime:not-finite");
+    let output = run(&specs::unconverged(), &["--json"]);
+    assert_eq!(printed(&output, 1)["converged"], false);
+    assert!(text(&output.stderr).contains("did not converge"));
+}
+
+#[test]
+fn the_extension_picks_the_format_and_a_failure_keeps_the_old_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let [csv, json] = ["out.csv", "out.JSON"].map(|name| folder.path().join(name).display().to_string());
+    let result = printed(&run(&specs::sampled(3), &["--json", "--out", &json]), 0);
+    let solution: Value = serde_json::from_slice(&fs::read(json).unwrap()).unwrap();
+    assert_eq!(solution["times"], json!([0.0, 9.0, 18.0]));
+    assert_eq!(solution["values"][2][1], result["final"]["y"]);
+
+    run(&specs::sampled(3), &["--out", &csv]);
+    assert_eq!(run(&specs::unconverged(), &["--out", &csv]).status.code(), Some(1));
+    assert!(fs::read_to_string(csv).unwrap().starts_with("t,x,y,z\n0.0,-15.0,-15.0,20.0\n9.0,"));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn a_file_that_cannot_be_written_is_refused_before_the_solve() {
+    for out in ["out.txt", "no-such-folder/out.csv"] {
+        let problem = printed(&run(&specs::endless(), &["--json", "--out", out]), 2);
+        assert!(problem["detail"].as_str().unwrap().contains(out));
+    }
+}
+
+#[test]
+fn a_sweep_prints_its_table_and_fails_only_if_every_case_does() {
+    let sweep = |limits: Value| with(specs::tiny(), json!({"sweep": {"max_iterations": limits}}));
+    let table = printed(&run(&sweep(json!([2, 50])), &["--json"]), 0);
+    assert_eq!(column(&column(&table["rows"], "result"), "iterations"), json!([2, 15]));
+    assert_eq!(text(&run(&sweep(json!([2, 50])), &[]).stdout).lines().count(), 3);
+    assert!(printed(&run(&sweep(json!([2, 3])), &["--json"]), 1)["rows"][1]["error"].is_string());
+}
+
+#[test]
+fn the_machine_flags_reach_the_solver() {
+    let result = printed(&run(&specs::tiny(), &["--json", "--threads=3", "--isa=portable"]), 0);
+    assert_eq!(
+        [&result["machine"]["threads"], &result["machine"]["instruction_set"]],
+        [&json!(3), &json!("portable")]
+    );
+    let problem = printed(&run(&specs::sampled(1_000_000), &["--json", "--memory=50MB"]), 2);
+    assert_eq!(problem["errors"][0]["pointer"], "/output");
+}
+
+#[test]
+fn progress_comes_as_plain_lines_where_there_is_no_terminal() {
+    let output = run(&with(specs::endless(), json!({"time_limit": 1.2})), &["--json"]);
+    assert_eq!(printed(&output, 1)["type"], "urn:paratime:time-limit");
+    assert!(
+        text(&output.stderr).starts_with("iteration 1 at 0%, 0 of 1 slices accepted, about "),
+        "{output:?}"
+    );
+}

@@ -1,0 +1,73 @@
+//! Starts the binary and speaks to it. The benchmark uses this too.
+
+mod client;
+mod database;
+mod server;
+pub(crate) mod specs;
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+pub(crate) use client::{Client, Reply};
+pub(crate) use database::Database;
+use serde_json::Value;
+pub(crate) use server::Server;
+
+/// Only a test that is about to fail waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+const BINARY: &str = env!("CARGO_BIN_EXE_paratime");
+
+/// The binary, with none of the caller's settings.
+pub(crate) fn paratime() -> Command {
+    let mut command = Command::new(BINARY);
+    command.env_clear();
+    command
+}
+
+/// Runs `paratime run -` on a spec.
+pub(crate) fn run(spec: &Value, flags: &[&str]) -> Output {
+    let mut command = paratime();
+    command
+        .args(["run", "-"])
+        .args(flags)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // A bad flag ends the process before it reads.
+    child.stdin.take().unwrap().write_all(spec.to_string().as_bytes()).ok();
+    child.wait_with_output().unwrap()
+}
+
+/// What a spec gives with no server: the state at the end, and the whole solution as CSV.
+pub(crate) fn undisturbed(spec: &Value) -> (Value, String) {
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    let output = run(spec, &["--json", "--out", file.path().to_str().unwrap()]);
+    assert!(output.status.success(), "{output:?}");
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    (result["final"].clone(), std::fs::read_to_string(file.path()).unwrap())
+}
+
+#[track_caller]
+pub(crate) fn wait_for<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "the condition never came true");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+    wait_for(|| holds().then_some(()));
+}
+
+/// The value at `key` in each item of a list.
+pub(crate) fn column(list: &Value, key: &str) -> Value {
+    list.as_array().expect("it is a list").iter().map(|item| item[key].clone()).collect()
+}

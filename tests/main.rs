@@ -1,0 +1,16 @@
+//! The real binary, from the outside. Every test has a server and a data folder of its own, and waits
+//! on conditions, never on the clock.
+
+mod access;
+mod command_line;
+mod control;
+mod disk;
+mod durability;
+mod events;
+mod harness;
+mod jobs;
+mod kills;
+mod limits;
+mod operations;
+mod scheduling;
+mod sweeps;
