@@ -1,9 +1,9 @@
 //! The OpenAPI document. Each handler describes its own operation, and this adds what they all share.
 
-use utoipa::{OpenApi, ToSchema};
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Response};
+use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 
 use super::{PROBLEM_JSON, guarded_routes, open_routes};
@@ -56,9 +56,10 @@ fn add_problems(path: &str, operation: &mut Operation) {
     }
     for (status, response) in responses {
         if let (RefOr::T(response), false) = (response, status.starts_with('2')) {
-            response
-                .content
-                .insert(PROBLEM_JSON.into(), Content::new(Some(Ref::from_schema_name(Problem::name()))).into());
+            response.content.insert(
+                PROBLEM_JSON.into(),
+                Content::new(Some(Ref::from_schema_name(Problem::name()))).into(),
+            );
         }
     }
 }
