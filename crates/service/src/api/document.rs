@@ -1,6 +1,8 @@
 //! The OpenAPI document. Each handler describes its own operation, and this adds what they all share.
 
+use paratime_experiment::spec;
 use utoipa::openapi::path::Operation;
+use utoipa::openapi::schema::{AdditionalProperties, Object, OneOfBuilder, Schema, Type};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Response};
 use utoipa::{OpenApi, ToSchema};
@@ -32,7 +34,11 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
     let routes = OpenApiRouter::with_openapi(Outline::openapi()).merge(guarded_routes()).merge(open_routes());
     let mut document = routes.into_openapi();
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", token);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", token);
+    if let Some(RefOr::T(Schema::Object(problem))) = components.schemas.get_mut(&*spec::Problem::name()) {
+        problem.properties.values_mut().for_each(allow_removal);
+    }
     for (path, item) in &mut document.paths.paths {
         [&mut item.get, &mut item.post, &mut item.delete]
             .into_iter()
@@ -40,6 +46,19 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
             .for_each(|it| add_problems(path, it));
     }
     document
+}
+
+/// A spec is a merge patch, in which `null` removes a map of names, or one name from it.
+fn allow_removal(schema: &mut RefOr<Schema>) {
+    if let RefOr::T(Schema::Object(map)) = schema
+        && let Some(AdditionalProperties::RefOr(entry)) = map.additional_properties.as_deref_mut()
+    {
+        *entry = Schema::OneOf(
+            OneOfBuilder::new().item(entry.clone()).item(Object::with_type(Type::Null)).build(),
+        )
+        .into();
+        map.schema_type = [Type::Object, Type::Null].into_iter().collect();
+    }
 }
 
 /// Adds the errors that any such operation can give, and gives every error its body.

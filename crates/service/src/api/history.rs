@@ -70,15 +70,27 @@ fn iterations_json(
     }
 }
 
+/// One server-sent event.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it describes a body that is streamed")]
+struct JobEvent {
+    /// `iteration` for each one, `progress` whenever the job has changed, and `end` once its status is final.
+    #[schema(pattern = "^(iteration|progress|end)$")]
+    event: String,
+    /// An `IterationRecord` for `iteration`, and the `Job` for the others.
+    #[schema(content_media_type = "application/json")]
+    data: String,
+    /// The iteration's number.
+    id: Option<String>,
+}
+
 /// Follow a job
 ///
-/// Server-sent events. An `iteration` event holds an `IterationRecord`, and has its number as id. A
-/// `progress` event holds the `Job` whenever that has changed, and the `end` event holds it once its
-/// status is final. A stream that closes with no `end` can be resumed with `Last-Event-ID`.
+/// Server-sent events. A stream that closes with no `end` event can be resumed with `Last-Event-ID`.
 #[utoipa::path(
     get, path = "/v1/jobs/{id}/events", tag = "jobs", params(JobPath, LastEventId),
     responses(
-        (status = 200, description = "The events.", body = String, content_type = "text/event-stream"),
+        (status = 200, description = "The events.", body = JobEvent, content_type = "text/event-stream"),
         (status = 400, description = "`Last-Event-ID` is malformed."),
     )
 )]
