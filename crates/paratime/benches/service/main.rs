@@ -135,7 +135,7 @@ fn listing() {
 
 fn cancel() {
     let fitting =
-        json!({"slices": 2000, "fine": {"steps": 4000}, "model": {"neighbors": 200, "neurons": 2000}});
+        json!({"slices": 200, "fine": {"steps": 4000}, "model": {"neighbors": 200, "neurons": 2000}});
     let server = start(&[]);
     for (place, spec) in [("a slice", busy()), ("a model fit", with(busy(), fitting))] {
         let time = |_| {
