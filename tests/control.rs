@@ -42,7 +42,7 @@ fn cancel_leaves_a_finished_job_as_it_is() {
 #[test]
 fn a_time_limit_fails_the_job_even_if_its_worker_is_stuck() {
     let server = Server::start(&[]);
-    let stuck = server.submit(&with(specs::endless(), json!({"time_limit": 1.5})));
+    let stuck = server.submit(&with(specs::endless(), json!({"time_limit": 3})));
     let worker = server.worker(&stuck, 0);
     worker.freeze();
     let healthy = server.submit(&with(specs::endless(), json!({"time_limit": 0.1})));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Server, column, paratime, specs, undisturbed, wait_until};
+use crate::harness::{BINARY, Server, column, paratime, specs, undisturbed, wait_until};
 
 const OFTEN: &[&str] = &["--checkpoint-seconds=0.01"];
 
@@ -110,6 +110,22 @@ fn a_job_that_keeps_taking_the_server_down_fails_in_the_end() {
     server.solving(&id);
     server.restart(&[]);
     assert_eq!(server.job(&id)["error"]["type"], "urn:paratime:crashed");
+}
+
+#[test]
+fn a_job_waits_while_no_worker_can_be_started() {
+    let data = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+    let binary = data.path().join("paratime");
+    fs::hard_link(BINARY, &binary).unwrap();
+    let server = Server::start_from(binary.to_str().unwrap(), data, &[]);
+    let id = server.submit(&specs::endless());
+    let worker = server.worker(&id, 0);
+    fs::remove_file(&binary).unwrap();
+    worker.kill();
+    wait_until(|| server.logged("a job is held up, and will try again").len() >= 3);
+    assert_eq!(server.job(&id)["status"], "queued");
+    fs::hard_link(BINARY, &binary).unwrap();
+    assert_eq!(server.solving(&id)["attempts"], 2);
 }
 
 #[test]

@@ -160,3 +160,21 @@ fn every_refusal_is_a_problem() {
     reply.problem(405, "method-not-allowed");
     assert!(reply.header("allow").contains("POST"));
 }
+
+#[test]
+fn a_solution_on_a_grid_has_its_coordinates() {
+    let server = Server::start(&[]);
+    let grid = json!({"x": {"range": [0, 1], "cells": 2}, "y": {"range": [0, 4], "nodes": 3}});
+    let equations = json!({"u": "x", "v": "-y"});
+    let problem =
+        json!({"grid": grid, "equations": equations, "initial": {"u": "y", "v": 0}, "time": [0, 1]});
+    let fine = json!({"scheme": "rk1", "steps": 4});
+    let id = server
+        .solve(&json!({"problem": problem, "fine": fine, "method": "serial", "output": {"samples": 1}}));
+
+    let solution = server.part(&id, "solution.json").json(200);
+    assert_eq!(solution["axes"], json!({"x": [0.25, 0.75], "y": [0.0, 2.0, 4.0]}));
+    assert_eq!(solution["values"][0][0], json!([[0.25, 2.25, 4.25], [0.75, 2.75, 4.75]]));
+    let csv = server.part(&id, "solution.csv").text;
+    assert!(csv.starts_with("t,x,y,u,v\n") && csv.ends_with("\n1.0,0.75,4.0,4.75,-4.0\n"), "{csv}");
+}

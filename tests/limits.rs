@@ -136,6 +136,13 @@ fn a_body_is_accepted_at_its_limit_and_refused_past_it() {
     assert_eq!(&status, b"HTTP/1.1 413");
 }
 
+#[test]
+fn a_spec_that_passes_the_limit_once_it_is_filled_in_is_refused() {
+    let padded = |spaces| ode(&format!("u0{}", " ".repeat(spaces)));
+    let spec = padded(MAX_SPEC_BYTES - padded(0).to_string().len());
+    assert_refused(Server::start(&[]).post(&spec), "", "With its defaults filled in");
+}
+
 /// Parsed, these numbers pass the memory cap.
 #[test]
 #[cfg(target_os = "linux")]
@@ -150,6 +157,9 @@ fn a_spec_that_kills_its_checker_harms_nothing() {
 fn the_servers_own_limits_hold() {
     let server = Server::start(&["--max-queued=3", "--memory=200MB"]);
     assert_refused(server.post(&specs::sampled(2_000_000)), "/output", "0.20 GB is allowed");
+
+    let notes = json!({"sweep": {"description": ["a".repeat(8_400)], "seed": Vec::from_iter(0..1000)}});
+    assert_refused(server.post(&with(specs::tiny(), notes)), "/sweep", 8 << 20);
 
     let large = with(specs::endless(), json!({"output": {"samples": 1_200_000}}));
     server.solving(&server.submit(&large));

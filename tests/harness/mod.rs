@@ -17,7 +17,7 @@ pub(crate) use server::Server;
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-const BINARY: &str = env!("CARGO_BIN_EXE_paratime");
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_paratime");
 
 /// The binary, with none of the caller's settings.
 pub(crate) fn paratime() -> Command {

@@ -30,8 +30,12 @@ impl Server {
     }
 
     pub(crate) fn start_in(data: Arc<TempDir>, flags: &[&str]) -> Self {
+        Self::start_from(BINARY, data, flags)
+    }
+
+    pub(crate) fn start_from(binary: &str, data: Arc<TempDir>, flags: &[&str]) -> Self {
         let mut process = Command::new("/bin/sh")
-            .args(["-c", &format!("ulimit -d {MEMORY_CAP}; exec \"$@\""), "sh", BINARY, "serve"])
+            .args(["-c", &format!("ulimit -d {MEMORY_CAP}; exec \"$@\""), "sh", binary, "serve"])
             .args(flags)
             .env_clear()
             .envs([("PARATIME_LISTEN", "127.0.0.1:0"), ("PARATIME_THREADS", "2")])

@@ -93,6 +93,11 @@ impl Problem {
     }
 }
 
+/// Refuses a spec that `paratime run` would take, for passing a limit of the service.
+pub(crate) fn refusal(pointer: &str, detail: String) -> InvalidSpec {
+    SpecError { pointer: pointer.into(), detail, column: None }.into()
+}
+
 impl From<InvalidSpec> for Problem {
     fn from(invalid: InvalidSpec) -> Self {
         let problem = ProblemKind::InvalidSpec.because(&invalid);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use paratime_experiment::{InvalidSpec, SpecError};
 use sha2::{Digest, Sha256};
 
 use super::Queue;
 use crate::job::JobId;
+use crate::problem::refusal;
 use crate::store::{Idempotency, NewJob, Submission};
 use crate::worker::{Order, Reply, Worker};
 use crate::{Problem, ProblemKind};
@@ -43,8 +43,8 @@ impl Queue {
 
     async fn check(&self, spec: &[u8]) -> Result<Submission, Problem> {
         let failed = |cause: String| {
-            tracing::error!(cause, "a worker died while checking a spec");
-            ProblemKind::Internal.because(format!("The process that checks the spec died ({cause})."))
+            tracing::error!(cause, "a spec could not be checked");
+            ProblemKind::Internal.because(format!("The process that checks the spec failed ({cause})."))
         };
         let mut worker = self.pool.take().map_err(|error| failed(error.to_string()))?;
         let jobs = match tokio::time::timeout(CHECK_PATIENCE, ask(&mut worker, spec)).await {
@@ -52,9 +52,7 @@ impl Queue {
             Ok(Err(_)) => return Err(failed(worker.kill().await)),
             Err(_) => {
                 let detail = format!("Checking this spec takes more than {} s.", CHECK_PATIENCE.as_secs());
-                return Err(
-                    InvalidSpec::from(SpecError { pointer: String::new(), detail, column: None }).into()
-                );
+                return Err(refusal("", detail).into());
             }
         };
         let memory = jobs.iter().map(|job| job.plan.memory).fold(PARSED_BYTES * spec.len() as u64, u64::max);

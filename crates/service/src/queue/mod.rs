@@ -55,7 +55,7 @@ impl Queue {
             live: Registry::default(),
             config: config.clone(),
             folder,
-            pool: Pool::new(config.worker.clone()).context("cannot start a worker")?,
+            pool: Pool::new(config.worker.clone())?,
             gate: Gate::new(config.workers, config.memory),
             checks: Semaphore::new(admit::CHECKS_AT_ONCE),
             has_trash: Notify::new(),

@@ -1,5 +1,6 @@
 //! A job's task: it waits for a place, gives the job turns until one ends it, and records each outcome.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use super::live::Live;
 use super::turn::Verdict;
 use crate::ProblemKind;
 use crate::job::Ending;
-use crate::store::{self, Batch, Ticket, Turn};
+use crate::store::{Batch, Ticket, Turn};
 
 /// A job fails when this many of its workers have died.
 const MAX_CRASHES: u32 = 3;
@@ -54,12 +55,14 @@ impl Queue {
                 () = self.stopping.cancelled() => return,
                 () = place.may_start() => {}
             }
+            // A machine that is out of processes or files is no fault of the job, so it costs no attempt.
+            let Some(worker) = self.persist(|| async { self.pool.take() }).await else { return };
             let Some(Some(turn)) = self.persist(|| self.store.claim(ticket)).await else { return };
             live.progress.send_replace(None);
             self.live.touch(ticket.parent);
 
             let (started, mut batch) = (Instant::now(), Batch::default());
-            let verdict = self.take_turn(ticket, turn, &live, &place, &mut batch).await;
+            let verdict = self.take_turn(worker, ticket, turn, &live, &place, &mut batch).await;
             has_run += started.elapsed();
             self.record(ticket, turn, &live, verdict, batch).await;
         }
@@ -107,16 +110,16 @@ impl Queue {
         }
     }
 
-    /// Repeats a small write until the store takes it. `None` if the server stops first, which leaves
+    /// Repeats a step that the job cannot go on without. `None` if the server stops first, which leaves
     /// the job to the next start.
-    async fn persist<T, Write>(&self, write: impl Fn() -> Write) -> Option<T>
+    async fn persist<T, E: Display, Step>(&self, step: impl Fn() -> Step) -> Option<T>
     where
-        Write: Future<Output = store::Result<T>>,
+        Step: Future<Output = Result<T, E>>,
     {
         loop {
-            match write().await {
+            match step().await {
                 Ok(answer) => return Some(answer),
-                Err(error) => tracing::error!(%error, "cannot record a job's status, and will try again"),
+                Err(error) => tracing::error!(%error, "a job is held up, and will try again"),
             }
             self.stopping.run_until_cancelled(tokio::time::sleep(RETRY_INTERVAL)).await?;
         }

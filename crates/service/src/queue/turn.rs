@@ -8,7 +8,7 @@ use super::live::Live;
 use crate::ProblemKind;
 use crate::job::{CHUNK_BYTES, Ending};
 use crate::store::{self, Batch, Chunk, Ticket, Turn};
-use crate::worker::{CheckpointPolicy, Order, Orders, Replies, Reply};
+use crate::worker::{CheckpointPolicy, Order, Orders, Replies, Reply, Worker};
 
 /// How long a worker has for its last checkpoint. After that the job goes on from the one before.
 pub(crate) const PAUSE_PATIENCE: Duration = Duration::from_secs(7);
@@ -45,6 +45,7 @@ impl Queue {
     /// Leaves in `batch` what is to be stored with the ending. The worker is idle or dead afterwards.
     pub(super) async fn take_turn(
         &self,
+        mut worker: Worker,
         ticket: &Ticket,
         turn: Turn,
         live: &Live,
@@ -54,10 +55,6 @@ impl Queue {
         let spec = match self.store.spec(ticket.id).await {
             Ok(spec) => spec,
             Err(error) => return Verdict::Ended(Ending::failed(error)),
-        };
-        let mut worker = match self.pool.take() {
-            Ok(worker) => worker,
-            Err(error) => return Verdict::Crashed(error.to_string()),
         };
         tracing::info!(worker = worker.process_id(), "started");
         let answer = tokio::select! {

@@ -64,7 +64,8 @@ impl Worker {
             // Ctrl-C is for the server, which then has each worker take a checkpoint.
             .process_group(0)
             .kill_on_drop(true)
-            .spawn()?;
+            .spawn()
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot start a worker: {error}")))?;
         let orders = Orders(process.stdin.take().expect("it is piped"));
         let replies = Replies(BufReader::with_capacity(1 << 16, process.stdout.take().expect("it is piped")));
         Ok(Self { process, orders, replies })
