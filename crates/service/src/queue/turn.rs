@@ -1,5 +1,6 @@
 //! One turn of a job on a worker.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::Queue;
@@ -57,10 +58,19 @@ impl Queue {
             Err(error) => return Verdict::Ended(Ending::failed(error)),
         };
         tracing::info!(worker = worker.process_id(), "started");
+        let is_delivering = AtomicBool::new(false);
+        let too_slow_to_pause = async {
+            self.direct(&mut worker.orders, ticket, spec, place).await;
+            tokio::time::sleep(PAUSE_PATIENCE).await;
+            // Large outputs take a while to store, and a job that is all but done gives way to no other.
+            if is_delivering.load(Ordering::Relaxed) {
+                self.stopping.cancelled().await;
+            }
+        };
         let answer = tokio::select! {
             () = live.ended.cancelled() => Err(Interruption::Stopped(Verdict::Cancelled)),
-            () = self.direct(&mut worker.orders, ticket, spec, place) => Err(Interruption::Stopped(Verdict::Paused)),
-            answer = self.relay(&mut worker.replies, ticket, turn, live, batch) => answer,
+            () = too_slow_to_pause => Err(Interruption::Stopped(Verdict::Paused)),
+            answer = self.relay(&mut worker.replies, ticket, turn, live, batch, &is_delivering) => answer,
         };
         match answer {
             Ok(verdict) => {
@@ -79,8 +89,8 @@ impl Queue {
         }
     }
 
-    /// Sends the turn's orders, and returns only if the worker is too slow to pause. A failure to send
-    /// means that it is dead, which `relay` finds out.
+    /// Orders the solve and, when it is time, a pause. A failure to send means that the worker is dead,
+    /// which `relay` finds out.
     async fn direct(&self, orders: &mut Orders, ticket: &Ticket, spec: Vec<u8>, place: &Place) {
         let policy = CheckpointPolicy {
             file: self.folder.checkpoint(ticket.id).into(),
@@ -91,7 +101,6 @@ impl Queue {
         drop(spec);
         self.stopping.run_until_cancelled(place.must_pause()).await;
         orders.send(&Order::Pause, &[]).await.ok();
-        tokio::time::sleep(PAUSE_PATIENCE).await;
     }
 
     /// Stores and publishes what the worker sends, until it has answered in full.
@@ -102,6 +111,7 @@ impl Queue {
         turn: Turn,
         live: &Live,
         batch: &mut Batch,
+        is_delivering: &AtomicBool,
     ) -> Result<Verdict, Interruption> {
         let limit = ticket.time_limit.unwrap_or(f64::INFINITY);
         let (mut seconds_left, mut published) = (limit, None::<Instant>);
@@ -126,6 +136,7 @@ impl Queue {
                 (Reply::Checkpointed { seconds }, _) => self.metrics.checkpoints.observe(seconds),
                 (Reply::Chunk(part, number), bytes) => {
                     seconds_left = f64::INFINITY;
+                    is_delivering.store(true, Ordering::Relaxed);
                     batch.chunks.push(Chunk { part, number, bytes });
                     if batch.chunk_bytes() >= CHUNK_BYTES {
                         self.store.append(turn, batch).await?;
