@@ -15,8 +15,9 @@ from typing import Any
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
 
-import jax  # noqa: E402  (the settings above must come first)
-import jax.numpy as jnp  # noqa: E402
+# The settings above must come first.
+import jax
+import jax.numpy as jnp
 
 jax.config.update("jax_enable_x64", True)
 
