@@ -72,13 +72,23 @@ fn fill(server: &Server) -> Vec<String> {
 fn tiny_jobs() {
     const JOBS: usize = 2400;
     let server = start(&[]);
-    for clients in [1, 8] {
-        let submit = || {
-            let client = Client::new(&server.address);
-            (0..JOBS / clients).for_each(|_| end_to_end(&client, &specs::tiny()));
-        };
-        let time = seconds(|| thread::scope(|scope| (0..clients).for_each(|_| drop(scope.spawn(submit)))));
-        println!("  {:.0} a second, from {clients} at once", JOBS as f64 / time);
+    let decay = json!({
+        "problem": {"equations": {"y": "-y"}, "initial": {"y": 1}, "time": [0, 1]},
+        "method": "parareal",
+        "slices": 4,
+        "coarse": {"scheme": "rk1", "steps": 4},
+        "fine": {"scheme": "rk4", "steps": 100}
+    });
+    for (name, spec) in [("y' = -y", decay), ("the Lorenz preset", specs::tiny())] {
+        let [alone, together] = [1, 8].map(|clients| {
+            let submit = || {
+                let client = Client::new(&server.address);
+                (0..JOBS / clients).for_each(|_| end_to_end(&client, &spec));
+            };
+            JOBS as f64
+                / seconds(|| thread::scope(|scope| (0..clients).for_each(|_| drop(scope.spawn(submit)))))
+        });
+        println!("  {name}: {alone:.0} a second from one client, {together:.0} from eight");
     }
 }
 
@@ -97,8 +107,8 @@ fn status_poll() {
 fn overhead() {
     let server = start(&[]);
     let locally = |spec: &Value| seconds(|| assert!(run(spec, &["--json"]).status.success()));
-    let steps = (1e8 / locally(&specs::lorenz(1e8))).round();
-    let spec = specs::lorenz(steps);
+    let trials = [(); 5].map(|()| locally(&specs::lorenz(1e8)));
+    let spec = specs::lorenz((1e8 / quantile(&trials, 0.5)).round());
     let (local, served): (Vec<_>, Vec<_>) =
         (0..11).map(|_| (locally(&spec), seconds(|| end_to_end(&server, &spec)))).unzip();
     let ratios: Vec<f64> = served.iter().zip(&local).map(|(served, local)| served / local).collect();

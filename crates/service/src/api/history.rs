@@ -62,9 +62,9 @@ fn iterations_json(
         yield "{\"iterations\":[".into();
         let mut separator = "";
         while let page @ [.., last] = &*queue.store.iterations(id, after).await? {
-            let records = page.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+            let records = page.iter().map(|iteration| iteration.record.as_str()).collect::<Vec<_>>();
             yield format!("{separator}{}", records.join(","));
-            (after, separator) = (last.iteration as u32, ",");
+            (after, separator) = (last.number, ",");
         }
         yield "]}".into();
     }
@@ -110,10 +110,10 @@ fn events(queue: Arc<Queue>, id: JobId, mut after: u32) -> impl Stream<Item = Re
         let mut shown = None;
         while let Ok(job) = queue.job(id).await {
             while let page @ [.., last] = &*queue.store.iterations(id, after).await.map_err(Error::new)? {
-                for record in page {
-                    yield Event::default().event("iteration").id(record.iteration.to_string()).json_data(record)?;
+                for iteration in page {
+                    yield Event::default().event("iteration").id(iteration.number.to_string()).data(&iteration.record);
                 }
-                after = last.iteration as u32;
+                after = last.number;
             }
             if job.status.is_final() {
                 yield Event::default().event("end").json_data(&job)?;

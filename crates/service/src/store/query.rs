@@ -1,10 +1,9 @@
 //! Reading jobs.
 
 use indexmap::IndexMap;
-use paratime_experiment::{IterationRecord, Summary, SweepRow, SweepTable};
+use paratime_experiment::{Summary, SweepRow, SweepTable};
 use serde_json::Value;
 use sqlx::QueryBuilder;
-use sqlx::types::Json;
 
 use super::{Result, Store};
 use crate::Problem;
@@ -28,6 +27,13 @@ pub(crate) struct Filter {
     pub(crate) name: Option<String>,
     pub(crate) parent: Option<JobId>,
     pub(crate) before: Option<JobId>,
+}
+
+#[derive(sqlx::FromRow)]
+pub(crate) struct StoredIteration {
+    pub(crate) number: u32,
+    /// JSON. Like a result, it is served as the version that wrote it left it.
+    pub(crate) record: String,
 }
 
 #[derive(sqlx::FromRow)]
@@ -78,12 +84,11 @@ impl Store {
     }
 
     /// Some of the iterations that follow the one numbered `after`. There are no more once it gives none.
-    pub(crate) async fn iterations(&self, id: JobId, after: u32) -> Result<Vec<IterationRecord>> {
-        let query = sqlx::query_scalar(
-            "SELECT record FROM iterations WHERE job = ? AND number > ? ORDER BY number LIMIT ?",
+    pub(crate) async fn iterations(&self, id: JobId, after: u32) -> Result<Vec<StoredIteration>> {
+        let query = sqlx::query_as(
+            "SELECT number, record FROM iterations WHERE job = ? AND number > ? ORDER BY number LIMIT ?",
         );
-        let records = query.bind(id).bind(after).bind(ITERATIONS_AT_ONCE).fetch_all(&self.readers).await?;
-        Ok(records.into_iter().map(|Json(record)| record).collect())
+        Ok(query.bind(id).bind(after).bind(ITERATIONS_AT_ONCE).fetch_all(&self.readers).await?)
     }
 
     pub(crate) async fn sweep_table(&self, id: JobId) -> Result<SweepTable> {
