@@ -48,7 +48,7 @@ fn assert_refused(reply: Reply, pointer: &str, says: impl ToString) {
 #[test]
 fn a_count_is_accepted_at_its_limit_and_refused_past_it() {
     type Case = (usize, &'static str, fn(usize) -> Value);
-    let cases: [Case; 10] = [
+    let cases: [Case; 11] = [
         (MAX_NAME_CHARS, "/name", |count| json!({"name": "é".repeat(count)})),
         (MAX_DESCRIPTION_CHARS, "/description", |count| json!({"description": "é".repeat(count)})),
         (MAX_SLICES, "/slices", |count| json!({"slices": count})),
@@ -58,6 +58,7 @@ fn a_count_is_accepted_at_its_limit_and_refused_past_it() {
             |count| json!({"method": "rwparareal", "model": {"neighbors": count}}),
         ),
         (MAX_NEURONS, "/model/neurons", |count| json!({"method": "rwparareal", "model": {"neurons": count}})),
+        (MAX_PROBES, "/model/probes", |count| json!({"method": "secant", "model": {"probes": count}})),
         (MAX_SWEEP_CASES, "/sweep", |count| json!({"sweep": {"seed": Vec::from_iter(0..count)}})),
         (MAX_OUTPUT_TIMES, "/output/samples", |count| json!({"output": {"samples": count}})),
         (MAX_EXPRESSION_NESTING, "/problem/equations/u0", |count| ode(&nested("(", count, "u0"))),
