@@ -272,7 +272,7 @@ impl<P: Pde<F>, const F: usize> Job for Solve<'_, P, F> {
         let strides = [1, pitch, pitch * (shape[1] + 2)];
         let first = 8 + strides[1..P::AXES].iter().sum::<usize>();
         let length =
-            ((2 * first + [pitch, pitch * shape[1], strides[2] * shape[2]][P::AXES - 1]) / 8 | 1) * 8;
+            (((2 * first + [pitch, pitch * shape[1], strides[2] * shape[2]][P::AXES - 1]) / 8) | 1) * 8;
         let mut block = vec![0.0; if P::RK8 { 10 } else { 4 } * F * length + 8];
         let base = block.as_mut_ptr().wrapping_add(block.as_ptr().align_offset(64));
         let arrays = Arrays { base, shape, strides, first, length };
