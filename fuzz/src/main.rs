@@ -13,7 +13,9 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         Ok(Request::Sweep(mut sweep)) => sweep.cases.pop().expect("a sweep has a case").spec,
         Err(invalid) => {
             assert!(!invalid.errors.is_empty());
-            assert!(invalid.errors.iter().all(|error| error.pointer.is_empty() || error.pointer.starts_with('/')));
+            assert!(
+                invalid.errors.iter().all(|error| error.pointer.is_empty() || error.pointer.starts_with('/'))
+            );
             return;
         }
     };
