@@ -144,13 +144,12 @@ fn a_spec_that_passes_the_limit_once_it_is_filled_in_is_refused() {
     assert_refused(Server::start(&[]).post(&spec), "", "With its defaults filled in");
 }
 
-/// Parsed, these numbers pass the memory cap.
+/// Parsed, these terms pass the memory cap.
 #[test]
 #[cfg(target_os = "linux")]
 fn a_spec_that_kills_its_checker_harms_nothing() {
     let server = Server::start(&[]);
-    let body = format!("[{}0]", "0,".repeat(MAX_SPEC_BYTES / 2 - 2));
-    server.try_send("POST", "/v1/jobs", body).unwrap().problem(500, "internal");
+    server.post(&ode(&format!("{}0", "0+".repeat(MAX_SPEC_BYTES / 2 - 1000)))).problem(500, "internal");
     server.solve(&specs::tiny());
 }
 

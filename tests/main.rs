@@ -14,3 +14,4 @@ mod limits;
 mod operations;
 mod scheduling;
 mod sweeps;
+mod uncertainty;

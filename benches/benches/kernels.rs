@@ -76,6 +76,80 @@ fn main() {
         .iter()
         .filter(|case| is_wanted(case.0))
         .for_each(|(name, spec, steps, by_hand)| large(name, spec, *steps, *by_hand));
+
+    is_wanted("wall-clock").then(wall_clock);
+    is_wanted("uncertainty").then(uncertainty);
+}
+
+/// FitzHugh-Nagumo, 400 randomised RK4 steps for each path, and the particle filter's chain.
+fn uncertainty() {
+    const PATHS: u64 = 10_000;
+    let spec = json!({
+        "preset": "fhn-uncertainty", "fine": {"scheme": "rk4", "steps": 400}, "threads": 1,
+        "uncertainty": {"paths": PATHS, "scale": 1}
+    });
+    let ensemble = |samples: u64| solve(&with(&spec, json!({"output": {"samples": samples}}))).report;
+    let [ours, with_bands] =
+        best_of(|| [1, 201].map(|samples| ensemble(samples).timings.ensemble_seconds.unwrap_or_default()));
+    let theirs =
+        jax(&json!({"name": "ensemble", "start": [-1, 1], "size": 0.05, "steps": 400, "paths": PATHS}));
+    let theirs = theirs.map_or(f64::NAN, |(seconds, sds)| {
+        let spreads =
+            ensemble(1).ensemble.into_iter().flat_map(|ensemble| ensemble.final_state.into_values());
+        assert!(
+            spreads.zip(sds).all(|(own, sd)| (own.sd.values[0] / sd - 1.0).abs() < 0.05),
+            "the spreads differ"
+        );
+        seconds
+    });
+    let inference = json!({"iterations": 20_000, "chains": 1, "particles": 128});
+    let chain =
+        solve(&json!({"preset": "fhn-inference", "inference": inference, "threads": 1})).report.timings;
+    let [ours, with_bands, theirs] = [ours, with_bands, theirs].map(|seconds| seconds * 1e6 / PATHS as f64);
+    let columns = ["System", "A path, µs", "JAX", "JAX / ours", "With 201 bands", "A chain, s"];
+    print_head("Randomised solves", &columns);
+    print_row("fhn", &[ours, theirs, theirs / ours, with_bands, chain.inference_seconds.unwrap_or_default()]);
+}
+
+/// The best time of JAX on a task, and what it ended with, if there is a Python to run it.
+fn jax(task: &Value) -> Option<Timed> {
+    let mut command = Command::new(std::env::var_os("JAX_PYTHON")?);
+    command
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().expect("JAX_PYTHON starts");
+    child
+        .stdin
+        .take()
+        .expect("it is piped")
+        .write_all(task.to_string().as_bytes())
+        .expect("Python reads its task");
+    let output = child.wait_with_output().expect("Python ends");
+    Some(serde_json::from_slice(&output.stdout).expect("Python prints a time and a state"))
+}
+
+/// Parareal against our own serial solve, on all cores.
+fn wall_clock() {
+    print_head(
+        "Whole solves of fhn with 8e7 fine steps, on all cores",
+        &["Method", "Iterations", "Seconds", "Serial", "Speed-up"],
+    );
+    for method in ["parareal", "rwparareal", "secant"] {
+        let spec = json!({"preset": "fhn", "method": method, "fine": {"steps": 8e7}, "compare_serial": true});
+        let [iterations, seconds, serial] = best_of(|| {
+            let report = solve(&spec).report;
+            [
+                report.iterations as f64,
+                report.timings.total_seconds,
+                report.serial.map_or(f64::NAN, |serial| serial.seconds),
+            ]
+        });
+        println!(
+            "| {method} | {iterations} | {} |",
+            [seconds, serial, serial / seconds].map(figure).join(" | ")
+        );
+    }
 }
 
 fn preset(name: &str, end: f64) -> Value {
@@ -147,23 +221,8 @@ impl<'a> Case<'a> {
     }
 
     fn jax(&self) -> f64 {
-        let Some(python) = std::env::var_os("JAX_PYTHON") else { return f64::NAN };
         let Self { name, steps, size, shape, spacing, ends, .. } = self;
-        let task = json!({"name": name, "start": ends[0], "size": size, "steps": steps, "shape": shape, "spacing": spacing});
-        let mut command = Command::new(python);
-        command
-            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut child = command.spawn().expect("JAX_PYTHON starts");
-        child
-            .stdin
-            .take()
-            .expect("it is piped")
-            .write_all(task.to_string().as_bytes())
-            .expect("Python reads its task");
-        let output = child.wait_with_output().expect("Python ends");
-        self.checked(Some(serde_json::from_slice(&output.stdout).expect("Python prints a time and a state")))
+        self.checked(jax(&json!({"name": name, "start": ends[0], "size": size, "steps": steps, "shape": shape, "spacing": spacing})))
     }
 }
 

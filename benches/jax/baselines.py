@@ -9,6 +9,7 @@ import math
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -166,8 +167,37 @@ def trials(task: dict[str, Any]) -> Iterator[tuple[float, Any, Fields]]:
                 yield seconds_for_each_step(solve, start) / batch, solve, start
 
 
+def ensemble(task: dict[str, Any]) -> tuple[float, list[float]]:
+    """Seconds for all the randomised FitzHugh-Nagumo paths, and their spread at the end."""
+    size, paths = task["size"], task["paths"]
+
+    def slope(u: Fields) -> tuple[Array, ...]:
+        a, b = u
+        return 3 * (a - a**3 / 3 + b), -(a - 0.2 + 0.2 * b) / 3
+
+    def trial(generator: str, batch: int) -> tuple[float, list[float]]:
+        step = solver(slope, RK4, size, stacked=True, unroll=1)
+
+        def noisy(u: Array, key: Array) -> tuple[Array, None]:
+            return step(u, 1) + size**4.5 * jax.random.normal(key, u.shape), None
+
+        def group(key: Array) -> Array:
+            start = jnp.repeat(jnp.array(task["start"], dtype=float)[:, None], batch, axis=1)
+            return jax.lax.scan(noisy, start, jax.random.split(key, task["steps"]))[0]
+
+        solve = jax.jit(lambda keys: jax.lax.map(group, keys).std(axis=(0, 2)))
+        keys = jax.random.split(jax.random.key(0, impl=generator), paths // batch)
+        spread = solve(keys).tolist()
+        return min(timeit.repeat(lambda: solve(keys).block_until_ready(), number=1, repeat=3)), spread
+
+    return min(trial(generator, batch) for generator in ("threefry2x32", "rbg") for batch in (40, 500, paths))
+
+
 def main() -> None:
     task = json.load(sys.stdin)
+    if task["name"] == "ensemble":
+        json.dump(ensemble(task), sys.stdout)
+        return
     seconds, solve, start = min(trials(task), key=lambda trial: trial[0])
     end = jnp.stack(solve(start, task["steps"]))
     json.dump([seconds, (end[:, 0] if task["shape"] else end[..., 0]).ravel().tolist()], sys.stdout)

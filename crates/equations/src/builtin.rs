@@ -63,7 +63,7 @@ pub(crate) const BUILTINS: [(&str, Builtin); 39] = [
 ];
 
 /// A variable or a fixed field, by its index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Field {
     Variable(usize),
     Fixed(usize),
@@ -210,7 +210,7 @@ impl Builtin {
 
 fn reach(leaf: Leaf) -> usize {
     usize::from(match leaf {
-        Leaf::Time => 0,
+        Leaf::Time | Leaf::Parameter(_) => 0,
         Leaf::Position(_, halves) => halves.unsigned_abs() / 2,
         Leaf::Variable(_, offset) | Leaf::Fixed(_, offset) => {
             offset.map(i8::unsigned_abs).into_iter().fold(0, u8::max)

@@ -5,12 +5,12 @@
 //! `u[-1] = 2c - u[0]` on cells and `u[-1] = u[1] + 2hg` on nodes.
 
 use crate::builtin::Field;
-use crate::{Axis, Graph, Leaf, NodeId, Placement, Side};
+use crate::{Axis, Graph, Grid, Leaf, NodeId, Placement, Side};
 
 /// The value of a field on one layer of points next to a side.
 ///
-/// A side's rules are in order, and each may read the layers set before it. Axes are to be filled one
-/// after another, each over the ghost points of those before it, which sets the corners.
+/// A side's rules are in order, and each may read the layers set before it. Axes are to be filled from
+/// the last to the first, each over the ghost points of those filled before it, which sets the corners.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct GhostRule {
     /// The side.
@@ -19,6 +19,14 @@ pub struct GhostRule {
     pub layer: usize,
     /// The value, with offsets counted from the point of the grid that is nearest the side.
     pub value: NodeId,
+}
+
+impl GhostRule {
+    /// The index along its axis of the grid's point nearest the side, and of the layer that it sets.
+    pub fn edge_and_target(&self, grid: &Grid) -> [isize; 2] {
+        let (last, layer) = (grid.axes[self.side.axis].points as isize - 1, self.layer as isize);
+        if self.side.high { [last, last + layer] } else { [0, -layer] }
+    }
 }
 
 /// A condition: weights of the value and three outward derivatives, and what they sum to.

@@ -19,6 +19,8 @@ pub type Offset = [i8; 3];
 pub enum Leaf {
     /// The time.
     Time,
+    /// A parameter that is set at run time, by its index.
+    Parameter(usize),
     /// A variable by its index, at an offset from the current point.
     Variable(usize, Offset),
     /// A fixed field by its index, at an offset from the current point.
@@ -54,7 +56,7 @@ impl Node {
         operands.into_iter().flatten()
     }
 
-    fn map_operands(self, mut map: impl FnMut(NodeId) -> NodeId) -> Self {
+    pub(crate) fn map_operands(self, mut map: impl FnMut(NodeId) -> NodeId) -> Self {
         match self {
             Self::Constant(_) | Self::Leaf(_) => self,
             Self::Unary(f, a) => Self::Unary(f, map(a)),
@@ -73,6 +75,8 @@ pub struct Dependence {
     pub place: bool,
     /// The variables.
     pub state: bool,
+    /// The parameters that are set at run time.
+    pub parameters: bool,
 }
 
 impl BitOr for Dependence {
@@ -83,6 +87,7 @@ impl BitOr for Dependence {
             time: self.time | other.time,
             place: self.place | other.place,
             state: self.state | other.state,
+            parameters: self.parameters | other.parameters,
         }
     }
 }
@@ -193,6 +198,16 @@ impl Graph {
         }
     }
 
+    /// Adds any node, folded as far as it can be.
+    pub(crate) fn insert(&mut self, node: Node) -> NodeId {
+        match node {
+            Node::Constant(_) | Node::Leaf(_) => self.intern(node),
+            Node::Unary(function, a) => self.unary(function, a),
+            Node::Binary(function, a, b) => self.binary(function, a, b),
+            Node::If(condition, then, otherwise) => self.choose(condition, then, otherwise),
+        }
+    }
+
     pub(crate) fn scale(&mut self, factor: f64, a: NodeId) -> NodeId {
         let factor = self.constant(factor);
         self.binary(Binary::Mul, factor, a)
@@ -216,8 +231,7 @@ impl Graph {
         for id in self.walk(&[root], |_| false) {
             let new = match self[id].map_operands(|operand| mapped[&operand]) {
                 Node::Leaf(leaf) => self.leaf(map(leaf)),
-                Node::Binary(function, a, b) => self.binary(function, a, b),
-                node => self.intern(node),
+                node => self.insert(node),
             };
             mapped.insert(id, new);
         }
@@ -258,6 +272,7 @@ impl Graph {
             time: matches!(node, Node::Leaf(Leaf::Time)),
             place: matches!(node, Node::Leaf(Leaf::Fixed(..) | Leaf::Position(..))),
             state: matches!(node, Node::Leaf(Leaf::Variable(..))),
+            parameters: matches!(node, Node::Leaf(Leaf::Parameter(_))),
         };
         let dependence = node.operands().fold(own, |all, operand| all | self.dependence(operand));
         let id = NodeId(self.nodes.len() as u32);
@@ -284,6 +299,11 @@ impl Evaluator {
         let nodes: Vec<_> =
             order.iter().map(|&id| graph[id].map_operands(|operand| place[&operand])).collect();
         Self { values: vec![0.0; nodes.len()], nodes }
+    }
+
+    /// The expression that is just this input.
+    pub fn of(leaf: Leaf) -> Self {
+        Self { nodes: vec![Node::Leaf(leaf)], values: vec![0.0] }
     }
 
     /// How many operations one evaluation takes.

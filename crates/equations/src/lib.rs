@@ -9,19 +9,21 @@
 //! use paratime_equations::{Declaration, Scope, Source};
 //!
 //! let declare = |name, text| Declaration { name, source: Source::new(text, name) };
-//! let mut scope = Scope::with_parameters(&[declare("k", "1/4")])?;
+//! let mut scope = Scope::with_parameters(&[declare("k", "1/4")], &[])?;
 //! assert_eq!(scope.constant(&Source::new("sqrt(k)", "example"))?, 0.5);
 //! # Ok::<(), paratime_equations::Error>(())
 //! ```
 
 mod boundary;
 mod builtin;
+mod derivative;
 mod error;
 mod function;
 mod ghost;
 mod graph;
 mod grid;
 mod lexer;
+mod linearised;
 mod ordering;
 mod parser;
 mod scope;
@@ -36,6 +38,7 @@ pub use function::{Binary, Comparison, Unary};
 pub use ghost::GhostRule;
 pub use graph::{Dependence, Evaluator, Graph, Leaf, Node, NodeId, Offset};
 pub use grid::{AXIS_NAMES, Axis, Grid, Placement};
+pub use linearised::Linearised;
 pub use scope::Scope;
 pub use source::{Declaration, Source};
 pub use suggest::did_you_mean;

@@ -22,12 +22,18 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// A scope of named constants, which may use each other in any order.
-    pub fn with_parameters(parameters: &[Declaration]) -> Result<Self, Error> {
+    /// A scope of named constants, which may use each other in any order. Those named in `free` are
+    /// left to be set at run time, in that order; the rest are folded into the expressions.
+    pub fn with_parameters(parameters: &[Declaration], free: &[&str]) -> Result<Self, Error> {
         let mut scope = Self::default();
         for (parameter, postfix) in in_order_of_use(parameters)? {
-            let node = scope.resolve_postfix(&parameter.source, &postfix)?.node;
-            scope.value_of(node, &parameter.source)?;
+            let node = match free.iter().position(|&name| name == parameter.name) {
+                Some(index) => scope.graph.leaf(Leaf::Parameter(index)),
+                None => scope.resolve_postfix(&parameter.source, &postfix)?.node,
+            };
+            if scope.graph.dependence(node) != (Dependence { parameters: true, ..Dependence::default() }) {
+                scope.value_of(node, &parameter.source)?;
+            }
             scope.declare(parameter.name, node.into(), "a parameter", &parameter.source.place)?;
         }
         Ok(scope)
@@ -140,6 +146,9 @@ impl Scope {
         match self.graph.value(node) {
             Some(value) if value.is_finite() => Ok(value),
             Some(value) => Err(source.error(format!("This must be finite, but it is {value}."))),
+            None if self.graph.dependence(node).parameters => {
+                Err(source.error("This must be fixed, so it may not use a parameter that is inferred."))
+            }
             None => Err(source.error("This must be a constant: it may use numbers and parameters only.")),
         }
     }

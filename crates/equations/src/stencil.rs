@@ -79,7 +79,7 @@ impl Stencils<'_> {
             Leaf::Variable(index, offset) => Leaf::Variable(index, moved(offset)),
             Leaf::Fixed(index, offset) => Leaf::Fixed(index, moved(offset)),
             Leaf::Position(along, halves) if along == axis => Leaf::Position(axis, halves + 2 * points),
-            Leaf::Position(..) | Leaf::Time => leaf,
+            Leaf::Position(..) | Leaf::Time | Leaf::Parameter(_) => leaf,
         })
     }
 

@@ -3,7 +3,9 @@
 use crate::boundary::Demand;
 use crate::builtin::{Field, Orders, Term};
 use crate::ordering::in_order_of_use;
-use crate::{Boundary, Declaration, Error, Evaluator, GhostRule, Graph, Grid, Leaf, NodeId, Scope, Source};
+use crate::{
+    Boundary, Declaration, Dependence, Error, Evaluator, GhostRule, Graph, Grid, Leaf, NodeId, Scope, Source,
+};
 
 /// A problem as the user states it, apart from its parameters.
 #[derive(Debug, Clone, Default)]
@@ -135,6 +137,15 @@ fn radius_of(field: Field, leaves: &[Leaf]) -> [usize; 3] {
 }
 
 impl System {
+    /// An ODE system whose variables have no names.
+    pub(crate) fn of_unknowns(graph: Graph, derivatives: Vec<NodeId>) -> Self {
+        let mut scope = Scope::default();
+        scope.graph = graph;
+        let (ghost_rules, fixed_rules, fixed_values, radius) = Default::default();
+        let variables = vec![String::new(); derivatives.len()];
+        Self { scope, variables, derivatives, ghost_rules, fixed_rules, fixed_values, radius }
+    }
+
     /// The graph that holds every expression.
     pub fn graph(&self) -> &Graph {
         &self.scope.graph
@@ -166,8 +177,12 @@ impl System {
     }
 
     /// Each fixed field's values, and the formulas for its ghost points.
-    pub fn fixed(&self) -> impl ExactSizeIterator<Item = (&[f64], &[GhostRule])> {
-        self.fixed_values.iter().map(Vec::as_slice).zip(self.fixed_rules.iter().map(Vec::as_slice))
+    pub fn fixed(&self) -> impl Iterator<Item = (&[f64], &[GhostRule])> {
+        (0..self.fixed_values.len()).map(|index| self.fixed_field(index))
+    }
+
+    pub(crate) fn fixed_field(&self, index: usize) -> (&[f64], &[GhostRule]) {
+        (&self.fixed_values[index], &self.fixed_rules[index])
     }
 
     /// Gives the next fixed field its value at every point. All need theirs before a solve.
@@ -190,6 +205,12 @@ impl System {
     /// The value of an expression that must be a finite constant.
     pub fn constant(&mut self, source: &Source) -> Result<f64, Error> {
         self.scope.constant(source)
+    }
+
+    /// Prepares any expression of the problem's names to be evaluated, and says what it depends on.
+    pub fn evaluator(&mut self, source: &Source) -> Result<(Evaluator, Dependence), Error> {
+        let node = self.scope.resolve(source)?.node;
+        Ok((Evaluator::new(self.graph(), node), self.graph().dependence(node)))
     }
 
     /// Appends an expression's finite value at every point, at `time`.
@@ -227,7 +248,7 @@ impl System {
                     grid.axes[axis].coordinate(indices[axis] as f64 + f64::from(halves) / 2.0)
                 }
                 Leaf::Fixed(index, _) => self.fixed_values[index][point],
-                Leaf::Variable(..) => unreachable!("a known expression has no variables"),
+                Leaf::Variable(..) | Leaf::Parameter(_) => f64::NAN,
             });
             if !value.is_finite() {
                 let at = if grid.axes.is_empty() {

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 
 fn scope(parameters: &[(&str, &str)]) -> Result<Scope, Error> {
     let declare = |&(name, text)| Declaration { name, source: Source::new(text, name) };
-    Scope::with_parameters(&parameters.iter().map(declare).collect::<Vec<_>>())
+    Scope::with_parameters(&parameters.iter().map(declare).collect::<Vec<_>>(), &[])
 }
 
 fn value(text: &str) -> Result<f64, Error> {

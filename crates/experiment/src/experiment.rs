@@ -1,8 +1,9 @@
 use paratime_equations::System;
 use paratime_parareal::{Problem, Settings};
+use paratime_uncertainty::Inference;
 use serde_json::Value;
 
-use crate::resolve::{self, Integrator};
+use crate::resolve::{self, Bands, Integrator, NamedInference};
 use crate::spec::Spec;
 use crate::{Coordinates, InvalidSpec, Layout, Resources, SpecError, json, presets};
 
@@ -16,6 +17,8 @@ pub struct Experiment {
     /// `None` for a serial solve.
     pub(crate) coarse: Option<Integrator>,
     pub(crate) fine: Integrator,
+    pub(crate) bands: Option<Bands>,
+    pub(crate) inference: Option<NamedInference>,
 }
 
 impl Experiment {
@@ -40,9 +43,14 @@ impl Experiment {
     /// How many threads a run would use.
     pub fn threads(&self, resources: &Resources) -> usize {
         // One slice of a small system at a time has nothing to share out.
-        let useful =
-            if self.coarse.is_none() && self.system.grid().axes.is_empty() { 1 } else { resources.threads };
+        let is_lone = self.coarse.is_none() && self.bands.is_none() && self.inference.is_none();
+        let useful = if is_lone && self.system.grid().axes.is_empty() { 1 } else { resources.threads };
         self.spec.threads.map_or(useful, |threads| threads.min(useful))
+    }
+
+    /// The inference that the spec asks for, whose likelihood can be evaluated on its own.
+    pub fn inference(&self) -> Option<&Inference> {
+        self.inference.as_ref().map(|named| &named.inference)
     }
 
     pub(crate) fn layout(&self) -> Layout {

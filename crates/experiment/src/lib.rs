@@ -31,9 +31,12 @@ mod sweep;
 pub use error::{Failure, FailureKind, InvalidSpec, SpecError};
 pub use experiment::Experiment;
 pub use paratime_kernels::Isa;
-pub use report::{Final, IterationRecord, Machine, Report, SerialComparison, Speedup, Timings};
+pub use report::{
+    ChainSummary, EnsembleSummary, FieldValues, Final, IterationRecord, Machine, Report, SerialComparison,
+    Speedup, Spread, Timings, UnknownSummary,
+};
 pub use request::Request;
 pub use resources::Resources;
 pub use run::{Checkpoint, Observer, Outcome, Phase, Progress, Snapshot};
-pub use solution::{Coordinates, Layout, Solution};
+pub use solution::{Coordinates, Layout, Samples, Solution};
 pub use sweep::{Case, Summary, Sweep, SweepRow, SweepTable};

@@ -5,6 +5,9 @@ pub use paratime_equations::{MAX_NESTING as MAX_EXPRESSION_NESTING, MAX_OPERATIO
 /// Bytes of JSON.
 pub const MAX_SPEC_BYTES: usize = 32 << 20;
 
+/// Numbers, texts, lists and objects in the JSON.
+pub const MAX_JSON_VALUES: usize = 3_000_000;
+
 /// Levels of objects and arrays in the JSON.
 pub const MAX_JSON_NESTING: usize = 32;
 
@@ -49,6 +52,27 @@ pub const MAX_NEURONS: usize = 2_000;
 
 /// Probes for each slice.
 pub const MAX_PROBES: usize = 127;
+
+/// Sample paths of an ensemble.
+pub const MAX_PATHS: usize = 10_000_000;
+
+/// Cells in a table of observations.
+pub const MAX_OBSERVATIONS: usize = 2_000_000;
+
+/// Unknowns with a prior.
+pub const MAX_PRIORS: usize = 100;
+
+/// Particles of a filter.
+pub const MAX_PARTICLES: usize = 100_000;
+
+/// Values that a Kalman filter follows: the variables, times the steps of a multistep scheme.
+pub const MAX_KALMAN_VALUES: usize = 500;
+
+/// Markov chains.
+pub const MAX_CHAINS: usize = 256;
+
+/// Chains, times iterations, times unknowns.
+pub const MAX_DRAWN_VALUES: usize = 10_000_000;
 
 /// Combinations in a sweep.
 pub const MAX_SWEEP_CASES: usize = 1_000;

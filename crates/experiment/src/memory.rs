@@ -1,7 +1,7 @@
 //! How much memory a run needs, known before it starts.
 
-use paratime_kernels::Footprint;
 use paratime_parareal::{Correction, Settings};
+use paratime_uncertainty::STATISTICS;
 
 use crate::error::require;
 use crate::{Experiment, Resources, SpecError};
@@ -42,12 +42,12 @@ impl Experiment {
         })
     }
 
-    fn memory_parts(&self, resources: &Resources) -> [Part; 4] {
+    fn memory_parts(&self, resources: &Resources) -> [Part; 6] {
         let (unknowns, slices) = (self.system.unknowns() as f64, self.problem.slices() as f64);
         let state = 8.0 * unknowns + OVERHEAD_BYTES;
         let on_grid = !self.system.grid().axes.is_empty();
         let solvers = self.coarse.iter().chain([&self.fine]);
-        let footprints = solvers.map(|solver| Footprint::of(&self.system, &solver.tableau));
+        let footprints = solvers.map(|solver| solver.footprint);
         let threads = self.threads(resources) as f64;
         let kernels: f64 = footprints.map(|f| f.shared_bytes as f64 + threads * f.thread_bytes as f64).sum();
 
@@ -56,7 +56,21 @@ impl Experiment {
             if self.coarse.is_some() { 3.0 * (1 + self.settings.probes) as f64 } else { 1.0 };
         let iterates = (states_per_slice * slices + 4.0 + 2.0 * threads) * state;
         // The samples are held twice while they are gathered or sent.
-        let output = self.problem.sample_times.len() as f64 * 8.0 * (2.0 * unknowns + 6.0);
+        let columns = self.bands.as_ref().map_or(1, |_| 1 + STATISTICS.len()) as f64;
+        let output = self.problem.sample_times.len() as f64 * 8.0 * (2.0 * columns * unknowns + 6.0);
+
+        // Paths are copied to reach a time between steps, and a calibration keeps two tables of 400 states.
+        let path = 8.0 * unknowns * (1 + self.fine.recipe.scheme.history()) as f64;
+        let paths = self.bands.as_ref().map_or(0.0, |bands| {
+            let each = if bands.noise.is_some() { 2.0 * path + 8.0 * threads } else { 4.0 * state };
+            bands.paths as f64 * each + if on_grid { 150.0 } else { 2500.0 } * path
+        });
+        let chains = self.inference().map_or(0.0, |inference| {
+            let drawn = inference.chains * inference.iterations * inference.priors.len();
+            let data = inference.times.len() * (inference.columns.len() + 4);
+            40.0 * drawn as f64
+                + (threads + 3.0) * (16.0 * data as f64 + 2.0 * path * inference.most_particles as f64)
+        });
 
         let Settings { correction, max_samples, probes, .. } = self.settings;
         let sweeps = if probes == 0 { (slices + 1.0) / 2.0 } else { slices * (1 + probes) as f64 };
@@ -82,6 +96,8 @@ impl Experiment {
                 advice: "Each slice holds whole states: use fewer slices, or fewer unknowns.",
             },
             Part { bytes: output, pointer: "/output", advice: "Ask for fewer output times." },
+            Part { bytes: paths, pointer: "/uncertainty/paths", advice: "Ask for fewer paths." },
+            Part { bytes: chains, pointer: "/inference", advice: "Ask for fewer particles or iterations." },
             Part { bytes: model, pointer: model_pointer, advice: model_advice },
         ]
     }

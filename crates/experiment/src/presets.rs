@@ -13,6 +13,8 @@ macro_rules! embed {
 
 const PRESETS: &[(&str, &str)] = embed![
     "fhn",
+    "fhn-uncertainty",
+    "fhn-inference",
     "rossler",
     "hopf",
     "hopf-64",

@@ -1,11 +1,12 @@
 //! The result of a solve, as users read it. The comments here are also the API reference.
 
+use indexmap::IndexMap;
 use paratime_parareal::Iteration;
 use paratime_propagator::State;
 use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::spec::{Backend, Spec};
+use crate::spec::{Backend, Scale, Spec, UncertaintyKind};
 
 /// What a solve found, and what it cost.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -24,6 +25,18 @@ pub struct Report {
     pub final_state: Final,
     /// The largest jump at an accepted slice boundary, in scaled units.
     pub defect: f64,
+    /// The spread of the sample paths, with `uncertainty`. Bands over time are in the solution.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ensemble: Option<EnsembleSummary>,
+    /// What the data say of each unknown, with `inference`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, UnknownSummary>>)]
+    pub posterior: Option<IndexMap<String, UnknownSummary>>,
+    /// How the chains of an inference fared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chains: Option<ChainSummary>,
+    /// Reasons to doubt the result, as plain sentences.
+    pub advice: Vec<String>,
     /// Where the time went.
     pub timings: Timings,
     /// The comparison with a serial solve, if `compare_serial` asked for one.
@@ -79,7 +92,7 @@ impl From<&Iteration> for IterationRecord {
 /// Wall-clock time.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Timings {
-    /// The whole solve, compiling included, but not the serial comparison.
+    /// The whole run, compiling included, but not the serial comparison.
     pub total_seconds: f64,
     /// Compiling the kernels.
     pub compile_seconds: f64,
@@ -89,6 +102,73 @@ pub struct Timings {
     pub coarse_seconds: f64,
     /// Fitting the correction and predicting with it.
     pub model_seconds: f64,
+    /// Finding the noise scale, if that was calibrated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calibration_seconds: Option<f64>,
+    /// Running the chains, with `inference`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inference_seconds: Option<f64>,
+    /// Making the bands, with `uncertainty`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ensemble_seconds: Option<f64>,
+}
+
+/// The spread of the sample paths.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct EnsembleSummary {
+    /// The kind of band.
+    pub kind: UncertaintyKind,
+    /// Which error the bands describe, in words.
+    pub describes: String,
+    /// The number of paths.
+    pub paths: usize,
+    /// The noise scale alpha, as a number or for each variable; null for the kind `parareal`.
+    pub scale: Option<Scale>,
+    /// Each variable's mean and standard deviation at the end time.
+    #[serde(rename = "final")]
+    #[schema(value_type = HashMap<String, Spread>)]
+    pub final_state: IndexMap<String, Spread>,
+}
+
+/// One variable over the sample paths.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Spread {
+    /// The mean: a number, or a nested array.
+    #[schema(value_type = Value)]
+    pub mean: FieldValues,
+    /// The standard deviation, in the same shape.
+    #[schema(value_type = Value)]
+    pub sd: FieldValues,
+}
+
+/// The posterior of one unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+pub struct UnknownSummary {
+    /// The mean.
+    pub mean: f64,
+    /// The standard deviation.
+    pub sd: f64,
+    /// The central 95% interval.
+    pub interval: [f64; 2],
+    /// How many independent draws the chains are worth.
+    pub ess: f64,
+    /// Split R-hat, which is near 1 if the chains agree; null if none has moved.
+    pub rhat: Option<f64>,
+}
+
+/// How the chains of an inference fared.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+pub struct ChainSummary {
+    /// Whether every unknown has an R-hat of at most 1.05, and an effective sample size of at least 100.
+    pub mixed: bool,
+    /// The draws after the warm-up, over all chains.
+    pub draws: usize,
+    /// The share of their moves that were accepted.
+    pub acceptance: f64,
+    /// The size of the particle filter, if there is one.
+    pub particles: Option<usize>,
+    /// The standard deviation of that filter's log likelihood at the peak. About 1 or less is good.
+    pub log_likelihood_sd: Option<f64>,
 }
 
 /// The fine solver, run across the same slices one after another.
@@ -104,7 +184,7 @@ pub struct SerialComparison {
 /// would have been accurate enough.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Speedup {
-    /// Serial seconds over total seconds; null without `compare_serial`.
+    /// Serial seconds over those of the solve; null without `compare_serial`.
     pub measured: Option<f64>,
     /// With one processor for each slice: N T / (K T + coarse + model), where T is one slice's fine solve.
     pub projected: f64,
@@ -146,6 +226,20 @@ impl Serialize for Final {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer
             .collect_map(self.iter().map(|(name, values)| (name, Nested { shape: &self.shape, values })))
+    }
+}
+
+/// One value at every point, written as a number or as nested arrays.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldValues {
+    pub(crate) shape: Vec<usize>,
+    /// The values, with the last axis varying fastest.
+    pub values: State,
+}
+
+impl Serialize for FieldValues {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Nested { shape: &self.shape, values: &self.values }.serialize(serializer)
     }
 }
 

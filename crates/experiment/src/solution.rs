@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// The solution at the output times.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,7 +13,7 @@ pub struct Solution {
 /// The dimensions of a [`Solution`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
-    /// The variables' names. They are letters, digits and `_` only.
+    /// The variables' names. They are letters, digits and `_`; a band's adds a statistic after a dot.
     pub variables: Vec<String>,
     /// The axes of the grid; none for an ODE.
     pub axes: Vec<Coordinates>,
@@ -34,4 +35,13 @@ impl Layout {
     pub fn points(&self) -> usize {
         self.axes.iter().map(|axis| axis.values.len()).product()
     }
+}
+
+/// The draws of an inference, after the warm-up.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Samples {
+    /// The unknowns' names.
+    pub unknowns: Vec<String>,
+    /// Numbers, indexed `[chain][unknown][draw]`.
+    pub values: Vec<Vec<Vec<f64>>>,
 }

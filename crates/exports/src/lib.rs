@@ -1,16 +1,17 @@
-//! Paratime's file formats: streaming writers of solutions and sweep tables.
+//! Paratime's file formats: streaming writers of solutions, sweep tables and posterior draws.
 //!
 //! A solution comes as its [`Layout`] and its values in chunks of any size. A writer holds one state
 //! at a time, however many there are. Numbers are written in the shortest form that reads back to the
 //! same bits.
 
+mod samples;
 mod solution;
 mod states;
 mod table;
 
 use std::io::{self, Write};
 
-use paratime_experiment::{Layout, SweepTable};
+use paratime_experiment::{Layout, Samples, SweepTable};
 
 use crate::states::States;
 
@@ -54,6 +55,15 @@ impl Format {
         match self {
             Self::Json => solution::write_json(layout, states, &mut out)?,
             Self::Csv => solution::write_csv(layout, states, &mut out)?,
+        }
+        out.flush()
+    }
+
+    /// Writes an inference's draws in small pieces, so `out` should be buffered.
+    pub fn write_samples(self, samples: &Samples, mut out: impl Write) -> io::Result<()> {
+        match self {
+            Self::Json => serde_json::to_writer(&mut out, samples)?,
+            Self::Csv => samples::write_csv(samples, &mut out)?,
         }
         out.flush()
     }

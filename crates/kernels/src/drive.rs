@@ -1,95 +1,112 @@
-//! Takes legs through their steps, samples and pauses, for small systems and grids alike.
+//! Takes legs through their steps, samples and pauses, whatever steps them.
 
+use std::sync::Mutex;
 use std::time::Instant;
 
 use paratime_propagator::{Leg, State, Status, is_finite};
+use rayon::prelude::*;
 
-use crate::{Schedule, Steps};
+use crate::Schedule;
+use crate::lanes::{Cursor, Lanes};
 
-/// Estimated cycles between looks at the clock: some tens of microseconds.
-pub(crate) const CHUNK_CYCLES: f64 = 200_000.0;
+/// What all the legs of one stepper follow.
+pub(crate) struct Course {
+    pub(crate) schedule: Schedule,
+    /// The earlier slopes that the scheme keeps.
+    pub(crate) history: usize,
+    pub(crate) key: u64,
+}
 
-/// Holds the states of some lanes, and steps them all together.
-pub(crate) trait Lanes {
-    /// Puts `state` in a lane, as it is after `done` of the `steps`.
-    fn load(&mut self, lane: usize, state: &[f64], steps: Steps, done: u64);
-
-    fn step(&mut self, count: u64);
-
-    fn read(&self, lane: usize, state: &mut [f64]);
-
-    /// How many steps to take between looks at the clock.
-    fn chunk(&self) -> u64;
-
-    /// A single lane for work on the side. It is this one, if this has only one.
-    fn aside(&mut self) -> &mut dyn Lanes;
-
-    /// Takes one state through `count` steps, in the first lane.
-    fn carry(&mut self, state: &mut [f64], steps: Steps, done: u64, count: u64) {
-        self.load(0, state, steps, done);
-        self.step(count);
-        self.read(0, state);
+impl Course {
+    pub(crate) fn cursor(&self, leg: &Leg) -> Cursor {
+        Cursor { steps: self.schedule.slices()[leg.slice], done: leg.steps, key: self.key }
     }
 }
 
-/// Advances open legs, one in each lane, until all are closed or `deadline` has passed.
-pub(crate) fn drive(lanes: &mut impl Lanes, legs: &mut [&mut Leg], schedule: &Schedule, deadline: Instant) {
-    let steps_of = |leg: &Leg| schedule.slices()[leg.slice];
-    for (lane, leg) in legs.iter().enumerate() {
-        lanes.load(lane, &leg.state, steps_of(leg), leg.steps);
-    }
-    // For each open leg: the steps that its lane has taken, and the step at which it next stops.
-    let mut cursors: Vec<_> =
-        legs.iter().map(|leg| Some((leg.steps, next_stop(leg, steps_of(leg))))).collect();
-    while let Some(nearest) = cursors.iter().flatten().map(|(done, stop)| stop - done).min() {
+/// The values that a leg goes on from.
+pub(crate) fn values_of(leg: &Leg) -> &[f64] {
+    if leg.memory.is_empty() { &leg.state } else { &leg.memory }
+}
+
+/// Advances open legs, one in each lane, until all are closed or `deadline` has passed. It never
+/// pauses inside a start-up, so a leg is either fresh or past that.
+pub(crate) fn drive(lanes: &mut dyn Lanes, legs: &mut [&mut Leg], course: &Course, deadline: Instant) {
+    // For each open leg: where its lane is, and the step at which it next stops.
+    let next_stop = |leg: &Leg| {
+        let at = course.cursor(leg);
+        Some((at, leg.next_sample_time().map_or(at.steps.count, |time| at.steps.split_at(time).0)))
+    };
+    let mut stops: Vec<_> = legs.iter().map(|leg| next_stop(leg)).collect();
+    legs.iter().enumerate().for_each(|(lane, leg)| lanes.load(lane, values_of(leg), course.cursor(leg)));
+    let mut taken = 0;
+    while let Some(nearest) = stops.iter().flatten().map(|(at, stop)| stop - at.done).min() {
         let count = nearest.min(lanes.chunk());
         lanes.step(count);
-        let pausing = Instant::now() >= deadline;
-        for (lane, (leg, cursor)) in legs.iter_mut().zip(&mut cursors).enumerate() {
-            let Some((done, stop)) = cursor else { continue };
-            *done += count;
-            if pausing || done == stop {
-                let steps = steps_of(leg);
-                settle(lanes, lane, leg, steps, *done);
-                *cursor = (leg.is_open() && !pausing).then(|| (leg.steps, next_stop(leg, steps)));
+        taken += count;
+        let pausing = taken >= course.history as u64 && Instant::now() >= deadline;
+        for (lane, (leg, next)) in legs.iter_mut().zip(&mut stops).enumerate() {
+            let Some((at, stop)) = next else { continue };
+            at.done += count;
+            if pausing || at.done == *stop {
+                settle(lanes, lane, leg, *at, course.history);
+                *next = next_stop(leg).filter(|_| leg.is_open() && !pausing);
             }
         }
     }
 }
 
-fn next_stop(leg: &Leg, steps: Steps) -> u64 {
-    leg.next_sample_time().map_or(steps.count, |time| steps.split_at(time).0)
+/// Has each of `workers`, which have one lane each, take legs in order until the deadline. Each takes
+/// at least one.
+pub(crate) fn drive_in_turn(
+    workers: &mut [Box<dyn Lanes>],
+    legs: &mut [&mut Leg],
+    course: &Course,
+    deadline: Instant,
+) {
+    let queue = Mutex::new(legs.iter_mut());
+    let next = || queue.lock().expect("a panic ends the solve").next();
+    workers.par_iter_mut().for_each(|lanes| {
+        while let Some(leg) = next() {
+            drive(lanes.as_mut(), std::slice::from_mut(leg), course, deadline);
+            if Instant::now() >= deadline {
+                break;
+            }
+        }
+    });
 }
 
-/// Brings a leg up to date with its lane, which has taken `done` steps.
-fn settle(lanes: &mut impl Lanes, lane: usize, leg: &mut Leg, steps: Steps, done: u64) {
+/// Brings a leg up to date with its lane.
+fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, history: usize) {
     let mut state: State = std::iter::repeat_n(0.0, leg.state.len()).collect();
     lanes.read(lane, State::make_mut(&mut state));
     if !is_finite(&state) {
         leg.status = Status::Failed;
         return;
     }
-    let time = steps.time(done as f64);
-    let mut sampled = false;
-    while let Some((_, rest)) = leg.next_sample_time().map(|at| steps.split_at(at)).filter(|at| at.0 == done)
+    (leg.state, leg.steps, leg.time) = (state, at.done, at.time());
+    if history > 0 {
+        leg.memory.resize((1 + history) * leg.state.len(), 0.0);
+        lanes.read(lane, &mut leg.memory);
+    }
+
+    let sampled = leg.samples.len();
+    while let Some((_, rest)) =
+        leg.next_sample_time().map(|t| at.steps.split_at(t)).filter(|t| t.0 == at.done)
     {
-        // A short step of the same scheme reaches the sample, and leaves the solution's own steps alone.
+        // A short step reaches the sample, and leaves the solution's own steps alone.
         let start = leg.samples.len();
-        leg.samples.reserve_exact(leg.sample_times.len() * state.len() - start);
-        leg.samples.extend_from_slice(&state);
-        lanes.aside().carry(&mut leg.samples[start..], Steps { start: time, size: rest, count: 1 }, 0, 1);
-        sampled = true;
+        leg.samples.reserve_exact(leg.sample_times.len() * leg.state.len() - start);
+        leg.samples.extend_from_slice(&leg.state);
+        lanes.aside().carry(&mut leg.samples[start..], at.aside(rest), 1);
         if !is_finite(&leg.samples[start..]) {
             leg.samples.truncate(start);
             leg.status = Status::Failed;
             return;
         }
     }
-    if sampled {
-        lanes.load(lane, &state, steps, done);
-    }
-    (leg.state, leg.steps, leg.time) = (state, done, time);
-    if done == steps.count {
-        (leg.status, leg.time) = (Status::Finished, leg.span[1]);
+    if at.done == at.steps.count {
+        (leg.status, leg.time, leg.memory) = (Status::Finished, leg.span[1], Vec::new());
+    } else if leg.samples.len() > sampled {
+        lanes.load(lane, values_of(leg), at);
     }
 }

@@ -1,10 +1,10 @@
 //! What a stepper will take, known without compiling it.
 
-use paratime_equations::{Binary, Node, System, Unary};
+use paratime_equations::{Binary, Linearised, Node, System, Unary};
 
-use crate::Tableau;
 use crate::backend::REACH;
 use crate::grid::workspace_len;
+use crate::{Recipe, Scheme, Tableau};
 
 /// The peak memory of compiling, for each operation.
 const COMPILE_BYTES: usize = 250;
@@ -21,9 +21,20 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// The footprint of `tableau` on `system`.
-    pub fn of(system: &System, tableau: &Tableau) -> Self {
+    /// The footprint of `recipe` on `system`; `None` if an implicit scheme's Jacobian is too large.
+    pub fn of(system: &System, recipe: Recipe) -> Option<Self> {
+        let Scheme::Moulton(_) = recipe.scheme else { return Some(Self::explicit(system, recipe)) };
+        let Linearised { system, jacobian, .. } = system.linearised()?;
+        let startup = Self::explicit(&system, Tableau::RK4.into());
+        // The factors of a grid's matrix fill in with the points in a cross-section of it.
+        let size = system.unknowns() as f64;
+        let filled = (size * size).min(jacobian.len() as f64 * 2.0 * size.powf(2.0 / 3.0));
+        Some(Self { thread_bytes: startup.thread_bytes + 16 * filled as usize, ..startup })
+    }
+
+    fn explicit(system: &System, recipe: Recipe) -> Self {
         let graph = system.graph();
+        let stages = if let Scheme::RungeKutta(tableau) = recipe.scheme { tableau.stages() } else { 5 };
         let of_node = |id| match graph[id] {
             Node::Unary(Unary::Neg | Unary::Abs | Unary::Sign | Unary::Floor | Unary::Sqrt, _) => 1,
             Node::Binary(Binary::Pow, ..) => 70,
@@ -31,16 +42,16 @@ impl Footprint {
             _ => 1,
         };
         let slope: usize = graph.walk(system.derivatives(), |_| false).into_iter().map(of_node).sum();
-        let updates = tableau.a.iter().map(|row| row.len()).sum::<usize>() + tableau.stages();
-        let operations = slope * tableau.stages() + updates * system.variables().len();
+        let updates = stages * (stages + 1) / 2 + recipe.noise.map_or(0, |_| 100);
+        let operations = slope * stages + updates * system.variables().len();
         let compile_bytes = operations * COMPILE_BYTES;
         if system.grid().axes.is_empty() {
             // Values that wait in memory, a vector each.
-            let thread_bytes = 64 * (slope + system.unknowns() * tableau.stages());
+            let thread_bytes = 64 * (slope + system.unknowns() * stages);
             return Self { operations, shared_bytes: compile_bytes, thread_bytes };
         }
         // The coefficients that threads copy are a part of a workspace.
-        let thread_bytes = workspace_len(system, tableau) * size_of::<f64>();
+        let thread_bytes = workspace_len(system, recipe) * size_of::<f64>();
         Self { operations, shared_bytes: compile_bytes + thread_bytes, thread_bytes }
     }
 

@@ -1,28 +1,37 @@
-//! Compiles equations and Runge-Kutta schemes to SIMD machine code.
+//! Compiles equations and time-stepping schemes to SIMD machine code.
 //!
-//! A [`System`](paratime_equations::System) and a [`Tableau`] are lowered together to one
+//! A [`System`](paratime_equations::System) and a [`Recipe`] are lowered together to one
 //! straight-line IR, which a back end turns into a loop for an [`Isa`]. The order of operations is
 //! fixed before a back end sees it, so every instruction set, lane and thread count gives the same
-//! bits. A [`Stepper`] runs the loops, and knows nothing of Parareal.
+//! bits. A [`Stepper`] runs the loops across time slices, and a [`Swarm`] across sample paths.
+//! Neither knows of Parareal.
 
 mod backend;
 mod drive;
 mod footprint;
 mod grid;
+mod implicit;
 mod ir;
+mod lanes;
 mod ode;
 mod schedule;
 mod scheme;
 mod stability;
 mod stage;
 mod stepper;
+mod swarm;
+mod tableau;
+mod uniforms;
 
 pub use backend::Isa;
 pub use footprint::Footprint;
+pub use lanes::{Cursor, derive_key};
 pub use schedule::{Schedule, Steps};
-pub use scheme::Tableau;
+pub use scheme::{Inputs, Noise, Recipe, Scheme};
 pub use stability::Effort;
 pub use stepper::{BlowUp, Stepper};
+pub use swarm::{Paths, Swarm};
+pub use tableau::Tableau;
 
 /// Why a kernel could not be made.
 #[derive(Debug, thiserror::Error)]
@@ -30,8 +39,8 @@ pub enum CompileError {
     /// The processor lacks the instruction set.
     #[error("this processor does not run {0} code")]
     Unsupported(Isa),
-    /// The data is beyond the reach of a kernel's 32-bit offsets.
-    #[error("one slice needs more than 2 GiB of working memory")]
+    /// The data is beyond the reach of a kernel's 32-bit offsets, or the Jacobian is too large.
+    #[error("the problem is too large for this scheme")]
     TooLarge,
     /// The operating system gave no executable memory.
     #[error("no executable memory: {0}")]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 const COUNT_SLACK: f64 = 1e-9;
 
 /// Equal steps from a start time.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Steps {
     /// The time before the first step.
     pub start: f64,
@@ -14,6 +14,8 @@ pub struct Steps {
     pub size: f64,
     /// How many there are.
     pub count: u64,
+    /// The number of the first, counted over all slices. Noise is drawn by it.
+    pub number: u64,
 }
 
 impl Steps {
@@ -23,7 +25,7 @@ impl Steps {
     }
 
     /// How many whole steps lie before `time`, and what then remains to reach it.
-    pub(crate) fn split_at(&self, time: f64) -> (u64, f64) {
+    pub fn split_at(&self, time: f64) -> (u64, f64) {
         let done = ((time - self.start) / self.size + COUNT_SLACK).floor().clamp(0.0, self.count as f64);
         (done as u64, time - self.time(done))
     }
@@ -41,13 +43,22 @@ impl Schedule {
         let mean = (last - first) / (boundaries.len() - 1) as f64;
         let rounding = 4.0 * f64::EPSILON * first.abs().max(last.abs());
         let even = boundaries.windows(2).all(|ends| (ends[1] - ends[0] - mean).abs() <= rounding);
+        let mut taken = 0;
         let steps = |ends: &[f64]| {
             let length = if even { mean } else { ends[1] - ends[0] };
             let exact = length.abs() / longest;
             let count = (exact - COUNT_SLACK.max(4.0 * f64::EPSILON * exact).min(0.5)).ceil().max(1.0);
-            Steps { start: ends[0], size: length / count, count: count as u64 }
+            let number = taken;
+            taken += count as u64;
+            Steps { start: ends[0], size: length / count, count: count as u64, number }
         };
         Self(boundaries.windows(2).map(steps).collect())
+    }
+
+    /// The same slices, with each step cut in two.
+    pub fn halved(&self) -> Self {
+        let halved = |s: &Steps| Steps { size: s.size / 2.0, count: 2 * s.count, number: 2 * s.number, ..*s };
+        Self(self.0.iter().map(halved).collect())
     }
 
     /// The steps of each slice.

@@ -1,69 +1,106 @@
-//! Explicit Runge-Kutta schemes, as Butcher tableaux.
+//! The fixed-step schemes, and their randomised forms.
 
-/// An explicit Runge-Kutta scheme.
+use crate::Tableau;
+
+/// The weights of the Adams-Bashforth schemes, newest slope first, over a common denominator.
+const BASHFORTH: [(&[f64], f64); 5] = [
+    (&[1.], 1.),
+    (&[3., -1.], 2.),
+    (&[23., -16., 5.], 12.),
+    (&[55., -59., 37., -9.], 24.),
+    (&[1901., -2774., 2616., -1274., 251.], 720.),
+];
+
+/// The same for the Adams-Moulton schemes, from the slope at the end of the step.
+const MOULTON: [(&[f64], f64); 4] =
+    [(&[1.], 1.), (&[1., 1.], 2.), (&[5., 8., -1.], 12.), (&[9., 19., -5., 1.], 24.)];
+
+/// A time-stepping scheme. A multistep one starts each slice afresh, with noise-free RK4 steps.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Tableau {
+pub enum Scheme {
+    /// An explicit Runge-Kutta scheme.
+    RungeKutta(Tableau),
+    /// Adams-Bashforth with 1 to 5 steps.
+    Bashforth(usize),
+    /// Adams-Moulton with 0 to 3 steps: backward Euler, the trapezoidal rule, and so on.
+    Moulton(usize),
+}
+
+impl Scheme {
     /// The order of convergence.
-    pub order: u32,
-    /// For each stage, the weights of the slopes before it.
-    pub(crate) a: &'static [&'static [f64]],
-    /// The weights of the slopes in the step.
-    pub(crate) b: &'static [f64],
-    /// Each stage's time, as a share of the step.
-    pub(crate) c: &'static [f64],
-}
-
-const ROOT_21: f64 = 4.58257569495584;
-
-/// (p + q sqrt(21)) / d.
-const fn surd(p: i32, q: i32, d: i32) -> f64 {
-    (p as f64 + q as f64 * ROOT_21) / d as f64
-}
-
-impl Tableau {
-    /// Euler's method.
-    pub const EULER: Self = Self { order: 1, a: &[&[]], b: &[1.0], c: &[0.0] };
-
-    /// The explicit midpoint rule.
-    pub const MIDPOINT: Self = Self { order: 2, a: &[&[], &[0.5]], b: &[0.0, 1.0], c: &[0.0, 0.5] };
-
-    /// Heun's method.
-    pub const HEUN: Self = Self { order: 2, a: &[&[], &[1.0]], b: &[0.5, 0.5], c: &[0.0, 1.0] };
-
-    /// The classical scheme of order 4.
-    pub const RK4: Self = Self {
-        order: 4,
-        a: &[&[], &[0.5], &[0.0, 0.5], &[0.0, 0.0, 1.0]],
-        b: &[1.0 / 6.0, 1.0 / 3.0, 1.0 / 3.0, 1.0 / 6.0],
-        c: &[0.0, 0.5, 0.5, 1.0],
-    };
-
-    /// Cooper and Verner's scheme of order 8, in 11 stages.
-    #[rustfmt::skip]
-    pub const COOPER_VERNER: Self = Self {
-        order: 8,
-        a: &[
-            &[],
-            &[0.5],
-            &[0.25, 0.25],
-            &[1.0 / 7.0, surd(-7, -3, 98), surd(21, 5, 49)],
-            &[surd(11, 1, 84), 0.0, surd(18, 4, 63), surd(21, -1, 252)],
-            &[surd(5, 1, 48), 0.0, surd(9, 1, 36), surd(-231, 14, 360), surd(63, -7, 80)],
-            &[surd(10, -1, 42), 0.0, surd(-432, 92, 315), surd(633, -145, 90), surd(-504, 115, 70), surd(63, -13, 35)],
-            &[1.0 / 14.0, 0.0, 0.0, 0.0, surd(14, -3, 126), surd(13, -3, 63), 1.0 / 9.0],
-            &[1.0 / 32.0, 0.0, 0.0, 0.0, surd(91, -21, 576), 11.0 / 72.0, surd(-385, -75, 1152), surd(63, 13, 128)],
-            &[1.0 / 14.0, 0.0, 0.0, 0.0, 1.0 / 9.0, surd(-733, -147, 2205), surd(515, 111, 504), surd(-51, -11, 56),
-              surd(132, 28, 245)],
-            &[0.0, 0.0, 0.0, 0.0, surd(-42, 7, 18), surd(-18, 28, 45), surd(-273, -53, 72), surd(301, 53, 72),
-              surd(28, -28, 45), surd(49, -7, 18)],
-        ],
-        b: &[1.0 / 20.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 49.0 / 180.0, 16.0 / 45.0, 49.0 / 180.0, 1.0 / 20.0],
-        c: &[0.0, 0.5, 0.5, surd(7, 1, 14), surd(7, 1, 14), 0.5, surd(7, -1, 14), surd(7, -1, 14), 0.5,
-             surd(7, 1, 14), 1.0],
-    };
-
-    /// How many times a step evaluates the equations.
-    pub fn stages(&self) -> usize {
-        self.b.len()
+    pub fn order(self) -> u32 {
+        match self {
+            Self::RungeKutta(tableau) => tableau.order,
+            Self::Bashforth(steps) => steps as u32,
+            Self::Moulton(steps) => steps as u32 + 1,
+        }
     }
+
+    /// How many earlier slopes a step needs, and so how many steps the start-up takes.
+    pub fn history(self) -> usize {
+        match self {
+            Self::RungeKutta(_) => 0,
+            Self::Bashforth(steps) | Self::Moulton(steps) => steps.saturating_sub(1),
+        }
+    }
+
+    /// The weights of its slopes, newest first.
+    pub(crate) fn weights(self) -> Vec<f64> {
+        let (numerators, denominator) = match self {
+            Self::RungeKutta(tableau) => (tableau.b, 1.0),
+            Self::Bashforth(steps) => BASHFORTH[steps - 1],
+            Self::Moulton(steps) => MOULTON[steps],
+        };
+        numerators.iter().map(|numerator| numerator / denominator).collect()
+    }
+}
+
+/// A scheme, and the noise that stands for its error.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Recipe {
+    /// The scheme.
+    pub scheme: Scheme,
+    /// With noise, each step of order p is disturbed by a variance of alpha h^(2p+1).
+    pub noise: Option<Noise>,
+}
+
+impl Recipe {
+    /// Whether each step is explicit, and ends with Gaussian noise added to it.
+    pub fn adds_noise(self) -> bool {
+        self.noise.is_some_and(|noise| !noise.in_length) && !matches!(self.scheme, Scheme::Moulton(_))
+    }
+}
+
+impl From<Scheme> for Recipe {
+    fn from(scheme: Scheme) -> Self {
+        Self { scheme, noise: None }
+    }
+}
+
+impl From<Tableau> for Recipe {
+    fn from(tableau: Tableau) -> Self {
+        Scheme::RungeKutta(tableau).into()
+    }
+}
+
+/// How a step is randomised. By default an explicit step has Gaussian noise added to it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Noise {
+    /// Whether a Runge-Kutta step has its length drawn instead, on the first variable's scale. That keeps
+    /// whatever the scheme conserves (Abdulle and Garegnani, 2020).
+    pub in_length: bool,
+    /// Whether to draw an implicit step from its exact law by preconditioned Crank-Nicolson moves, and not from
+    /// its Gaussian approximation.
+    pub exact: bool,
+    /// Whether the defect's covariance is a multiple of the identity, and not of J J'.
+    pub isotropic: bool,
+}
+
+/// What kernels read at run time.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Inputs {
+    /// The variance scale, alpha, of each variable's noise. Missing ones are zero.
+    pub scales: Vec<f64>,
+    /// The parameters that the system leaves free.
+    pub parameters: Vec<f64>,
 }

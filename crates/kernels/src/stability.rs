@@ -6,7 +6,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use crate::{Stepper, Steps};
+use crate::{Cursor, Stepper, Steps};
 
 /// The size of a disturbance, relative to the state, and a far smaller one to confirm linearity.
 const SIZES: [f64; 2] = [1e-7, 1e-10];
@@ -41,9 +41,16 @@ pub enum Effort {
 impl Stepper {
     /// If the schedule's longest step is unstable at this state, the length of one that is stable.
     pub fn stable_step(&mut self, state: &[f64], time: f64, effort: Effort) -> Option<f64> {
+        // A multistep scheme's earlier slopes are a part of what is disturbed.
+        let mut values = state.to_vec();
+        values.resize((1 + self.history()) * state.len(), 0.0);
+        self.without_noise(|stepper| stepper.search_limit(&values, time, effort))
+    }
+
+    fn search_limit(&mut self, state: &[f64], time: f64, effort: Effort) -> Option<f64> {
         let (longest, total) = (self.schedule().longest(), self.schedule().total());
-        let mut trial =
-            Trial { stepper: self, state, time, span: longest.abs() * total as f64, effort, size: SIZES[0] };
+        let span = longest.abs() * total as f64;
+        let mut trial = Trial { stepper: self, state, time, span, effort, size: SIZES[0] };
         if !trial.is_unstable(longest) {
             return None;
         }
@@ -68,7 +75,8 @@ impl Stepper {
         let longest = self.schedule().longest();
         let [whole, halves] = [1, 2].map(|count| {
             let mut end = state.to_vec();
-            self.carry(&mut end, Steps { start: time, size: longest / count as f64, count });
+            let steps = Steps { start: time, size: longest / count as f64, count, number: 0 };
+            self.without_noise(|stepper| stepper.carry(&mut end, Cursor { steps, done: 0, key: 0 }));
             end
         });
         let limit = ROUGH * largest(state);
@@ -127,7 +135,9 @@ impl Trial<'_> {
     /// The logarithm of a disturbance's growth in up to `count` steps, and the steps taken. It stops
     /// at `enough`, and is infinite if a step fails.
     fn growth(&mut self, size: f64, disturbance: &mut [f64], count: u64, enough: f64) -> (f64, u64) {
-        let step = Steps { start: self.time, size, count: 1 };
+        let done = self.stepper.history() as u64;
+        let steps = Steps { start: self.time - done as f64 * size, size, count: done + 1, number: 0 };
+        let step = Cursor { steps, done, key: 0 };
         let mut undisturbed = self.state.to_vec();
         self.stepper.carry(&mut undisturbed, step);
         let scale = Some(largest(self.state).max(largest(&undisturbed))).filter(|scale| scale.is_normal());

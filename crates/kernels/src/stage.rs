@@ -1,10 +1,10 @@
-//! The one lowering of a tableau: what each stage does with its slope.
+//! The one lowering of each explicit scheme: what each stage does with its slope.
 //!
 //! A small system keeps the quantities in registers across a whole step, and a grid keeps them in
 //! arrays between stages. The newest slope is always added last, as it is the last to be ready.
 
-use crate::Tableau;
 use crate::ir::{Builder, Scaled, Value};
+use crate::{Recipe, Scheme, Tableau};
 
 /// A quantity with one value for each unknown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -15,6 +15,8 @@ pub(crate) enum Quantity {
     Slope(usize),
     /// The weighted sum of the slopes that no stage after this one needs on their own.
     Sum(usize),
+    /// The slope from so many steps back. It is read before a stage and replaced after it.
+    Earlier(usize),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -38,10 +40,55 @@ pub(crate) struct Stage {
     /// The stage's time, as a share of the step.
     pub(crate) time: f64,
     updates: Vec<Update>,
+    /// The scheme's order, if noise is added to the state that this stage gives.
+    noisy_order: Option<u32>,
+    /// The scheme's order, if the step's length is drawn.
+    drawn_order: Option<u32>,
+}
+
+/// The stages of one step.
+pub(crate) struct Step {
+    pub(crate) stages: Vec<Stage>,
+}
+
+impl Step {
+    /// The step of an explicit scheme.
+    pub(crate) fn main(recipe: Recipe) -> Self {
+        let mut stages = match recipe.scheme {
+            Scheme::RungeKutta(tableau) => Stage::all(&tableau),
+            scheme => {
+                let slopes = [Quantity::Slope(0)].into_iter().chain((1..).map(Quantity::Earlier));
+                let mut terms: Vec<_> =
+                    scheme.weights().into_iter().map(Weight::OfStep).zip(slopes).collect();
+                terms.reverse();
+                let updates = vec![Update { target: Quantity::State(1), base: Quantity::State(0), terms }];
+                vec![Stage { index: 0, time: 0.0, updates, noisy_order: None, drawn_order: None }]
+            }
+        };
+        let (order, last) = (Some(recipe.scheme.order()), stages.len() - 1);
+        match recipe.noise {
+            Some(noise) if noise.in_length => stages.iter_mut().for_each(|stage| stage.drawn_order = order),
+            Some(_) => stages[last].noisy_order = order,
+            None => {}
+        }
+        Self::keeping_slopes(stages, recipe)
+    }
+
+    /// The step that fills a multistep scheme's earlier slopes. RK4 is accurate enough up to order 5.
+    pub(crate) fn startup(recipe: Recipe) -> Option<Self> {
+        (recipe.scheme.history() > 0).then(|| Self::keeping_slopes(Stage::all(&Tableau::RK4), recipe))
+    }
+
+    fn keeping_slopes(mut stages: Vec<Stage>, recipe: Recipe) -> Self {
+        let newer = |back| if back == 1 { Quantity::Slope(0) } else { Quantity::Earlier(back - 1) };
+        let shift = |back| Update { target: Quantity::Earlier(back), base: newer(back), terms: Vec::new() };
+        stages[0].updates.extend((1..=recipe.scheme.history()).map(shift));
+        Self { stages }
+    }
 }
 
 impl Stage {
-    pub(crate) fn all(tableau: &Tableau) -> Vec<Self> {
+    fn all(tableau: &Tableau) -> Vec<Self> {
         let last = tableau.stages() - 1;
         // The stage that forms the last state to which slope j contributes.
         let last_use = |j: usize| (j..last).rfind(|&stage| tableau.a[stage + 1][j] != 0.0).unwrap_or(j);
@@ -72,9 +119,21 @@ impl Stage {
                     terms,
                 }));
             }
-            Self { index, time: tableau.c[index], updates }
+            Self { index, time: tableau.c[index], updates, noisy_order: None, drawn_order: None }
         };
         (0..=last).map(stage).collect()
+    }
+
+    /// The length of this step, given a standard normal draw that all its stages and unknowns share.
+    pub(crate) fn length(
+        &self,
+        builder: &mut Builder,
+        nominal: Value,
+        draw: impl Fn(&mut Builder) -> Value,
+    ) -> Value {
+        let Some(order) = self.drawn_order else { return nominal };
+        let (spread, draw) = (builder.noise_spread(0, nominal, order), draw(builder));
+        builder.log_normal(nominal, spread, draw)
     }
 
     /// What the stage reads, apart from the state that its slope is taken at.
@@ -83,12 +142,15 @@ impl Stage {
     }
 
     /// Emits the updates of one unknown, and returns all that the stage gives: its slope, then the
-    /// next state, then any sum. The slopes leave out the constant factor `scale`.
+    /// next state, then the rest. The slopes leave out the constant factor `scale`. `draw` gives the
+    /// standard normal draws of a pair of variables.
     pub(crate) fn emit(
         &self,
         builder: &mut Builder,
+        variable: usize,
         step: Value,
         Scaled { scale, value: slope }: Scaled,
+        draw: impl Fn(&mut Builder, usize) -> [Value; 2],
         mut earlier: impl FnMut(&mut Builder, Quantity) -> Value,
     ) -> Vec<(Quantity, Value)> {
         let own = Quantity::Slope(self.index);
@@ -96,6 +158,11 @@ impl Stage {
         let mut results = vec![(own, slope)];
         for update in &self.updates {
             let mut sum = read(builder, update.base);
+            if let (Some(order), Quantity::State(_)) = (self.noisy_order, update.target) {
+                let (spread, draws) =
+                    (builder.noise_spread(variable, step, order), draw(builder, variable / 2));
+                sum = builder.fma(spread, draws[variable % 2], sum);
+            }
             for &(weight, quantity) in &update.terms {
                 let term = read(builder, quantity);
                 sum = match weight {

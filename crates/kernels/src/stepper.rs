@@ -5,20 +5,23 @@ use std::time::Instant;
 use paratime_equations::System;
 use paratime_propagator::{Leg, Propagator, is_finite};
 
-use crate::drive::Lanes;
-use crate::grid::GridStepper;
-use crate::ode::OdeStepper;
-use crate::{CompileError, Isa, Schedule, Steps, Tableau};
+use crate::drive::{Course, drive_in_turn, values_of};
+use crate::grid::Workspace;
+use crate::implicit::Implicit;
+use crate::lanes::{Cursor, Lanes};
+use crate::ode::{Batch, Vectorised};
+use crate::{CompileError, Inputs, Isa, Recipe, Schedule, Scheme};
 
 /// A fixed-step scheme compiled for one system. It runs on the current rayon pool.
 pub struct Stepper {
-    engine: Engine,
-    schedule: Schedule,
-}
-
-enum Engine {
-    Ode(Box<OdeStepper>),
-    Grid(GridStepper),
+    /// A lane for each thread that has needed one. The first takes the legs that are alone.
+    singles: Vec<Box<dyn Lanes>>,
+    /// How many threads the first can keep busy.
+    team: usize,
+    /// The kernels that take many legs at once, if the system is small.
+    vectorised: Option<Vectorised>,
+    course: Course,
+    inputs: Inputs,
 }
 
 /// Where a solution stopped being finite.
@@ -30,59 +33,99 @@ pub struct BlowUp {
     pub time: f64,
 }
 
+/// Whether many slices or paths of this system go side by side in SIMD lanes.
+pub(crate) fn fits_lanes(system: &System, recipe: Recipe) -> bool {
+    system.grid().axes.is_empty() && !matches!(recipe.scheme, Scheme::Moulton(_))
+}
+
+/// Compiles one lane, and says how many threads it can keep busy.
+pub(crate) fn single_lane(
+    system: &System,
+    recipe: Recipe,
+    isa: Isa,
+) -> Result<(Box<dyn Lanes>, usize), CompileError> {
+    if fits_lanes(system, recipe) {
+        return Ok((Box::new(Batch::single(system, recipe, isa)?), 1));
+    }
+    if let Scheme::Moulton(_) = recipe.scheme {
+        return Ok((Box::new(Implicit::compile(system, recipe, isa)?), 1));
+    }
+    let workspace = Workspace::compile(system, recipe, isa)?;
+    let team = workspace.useful_threads();
+    Ok((Box::new(workspace), team))
+}
+
 impl Stepper {
     /// Compiles the kernels that batches of up to `most_legs` legs need.
     pub fn new(
         system: &System,
-        tableau: &Tableau,
+        recipe: impl Into<Recipe>,
         schedule: Schedule,
         isa: Isa,
         most_legs: usize,
     ) -> Result<Self, CompileError> {
-        let engine = if system.grid().axes.is_empty() {
-            Engine::Ode(Box::new(OdeStepper::new(system, tableau, &schedule, isa, most_legs)?))
-        } else {
-            Engine::Grid(GridStepper::new(system, tableau, isa)?)
-        };
-        Ok(Self { engine, schedule })
+        let recipe = recipe.into();
+        let (single, team) = single_lane(system, recipe, isa)?;
+        let vectorise = || Vectorised::compile(system, recipe, !schedule.is_even(), isa, most_legs);
+        let vectorised = (most_legs > 1 && fits_lanes(system, recipe)).then(vectorise).transpose()?;
+        let course = Course { schedule, history: recipe.scheme.history(), key: 0 };
+        Ok(Self { singles: vec![single], team, vectorised, course, inputs: Inputs::default() })
+    }
+
+    /// Sets the noise scales and free parameters, and the key of the one path that all legs follow.
+    pub fn set_inputs(&mut self, inputs: Inputs, key: u64) {
+        self.singles.iter_mut().for_each(|single| single.set_inputs(&inputs));
+        self.vectorised.iter_mut().for_each(|vectorised| vectorised.set_inputs(&inputs));
+        (self.inputs, self.course.key) = (inputs, key);
+    }
+
+    /// Does something with the noise turned off.
+    pub(crate) fn without_noise<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.singles[0].set_inputs(&Inputs { scales: Vec::new(), ..self.inputs.clone() });
+        let result = work(self);
+        self.singles[0].set_inputs(&self.inputs);
+        result
     }
 
     /// The steps that it takes across each slice.
     pub fn schedule(&self) -> &Schedule {
-        &self.schedule
+        &self.course.schedule
     }
 
-    /// Takes `state` through all the `steps`, whatever the schedule says.
-    pub fn carry(&mut self, state: &mut [f64], steps: Steps) {
-        self.one_lane().carry(state, steps, 0, steps.count);
+    /// The earlier slopes that its scheme keeps.
+    pub(crate) fn history(&self) -> usize {
+        self.course.history
+    }
+
+    /// Takes one state through the rest of some steps, whatever the schedule says.
+    pub fn carry(&mut self, values: &mut [f64], at: Cursor) {
+        self.singles[0].use_threads(rayon::current_num_threads());
+        self.singles[0].carry(values, at, at.steps.count - at.done);
     }
 
     /// Finds the step at which a failed leg stopped being finite, by running it again.
     pub fn locate(&mut self, leg: &Leg) -> BlowUp {
-        let steps = self.schedule.slices()[leg.slice];
-        let (mut state, mut done, mut stride, mut growing) = (leg.state.to_vec(), leg.steps, 1, true);
+        let (mut values, mut at, unknowns) =
+            (values_of(leg).to_vec(), self.course.cursor(leg), leg.state.len());
+        values.resize((1 + self.history()) * unknowns, 0.0);
+        let (mut stride, mut growing) = (1, true);
         loop {
-            let (mut trial, count) = (state.clone(), stride.min(steps.count - done));
-            self.one_lane().carry(&mut trial, steps, done, count);
-            let finite = is_finite(&trial);
+            let (mut trial, count) = (values.clone(), stride.min(at.steps.count - at.done));
+            self.singles[0].carry(&mut trial, at, count);
+            let finite = is_finite(&trial[..unknowns]);
             if count <= 1 && !finite || count == 0 {
                 // With no step left, only the short step to a sample failed: name the largest unknown.
                 let size = |&unknown: &usize| trial[unknown].abs().min(f64::INFINITY).to_bits();
-                let unknown = (0..trial.len()).rev().max_by_key(size).unwrap_or(0);
-                return BlowUp { unknown, time: steps.time((done + count) as f64) };
+                return BlowUp {
+                    unknown: (0..unknowns).rev().max_by_key(size).unwrap_or(0),
+                    time: at.after(count).time(),
+                };
             }
             if finite {
-                (state, done) = (trial, done + count);
+                (values, at) = (trial, at.after(count));
             }
             growing &= finite;
             stride = if growing { 2 * count } else { count.div_ceil(2) };
-        }
-    }
-
-    fn one_lane(&mut self) -> &mut dyn Lanes {
-        match &mut self.engine {
-            Engine::Ode(ode) => ode.one_lane(),
-            Engine::Grid(grid) => grid.one_lane(),
         }
     }
 }
@@ -90,17 +133,21 @@ impl Stepper {
 impl Propagator for Stepper {
     fn advance(&mut self, legs: &mut [Leg], deadline: Instant) {
         let mut open: Vec<&mut Leg> = legs.iter_mut().filter(|leg| leg.is_open()).collect();
-        match &mut self.engine {
-            _ if open.is_empty() => {}
-            Engine::Ode(ode) => ode.advance(&mut open, &self.schedule, deadline),
-            Engine::Grid(grid) => grid.advance(&mut open, &self.schedule, deadline),
+        if let (Some(vectorised), [_, _, ..]) = (&self.vectorised, &open[..]) {
+            return vectorised.advance(open, self.singles[0].as_ref(), &self.course, deadline);
         }
+        let threads = rayon::current_num_threads();
+        let side_by_side = threads.min(open.len());
+        // A team loses some time at each stage, so it must bring clearly more threads to bear.
+        let workers = if self.team.min(threads) >= 2 * side_by_side { 1 } else { side_by_side };
+        while self.singles.len() < workers {
+            self.singles.push(self.singles[0].fork());
+        }
+        self.singles[0].use_threads(if workers == 1 { threads } else { 1 });
+        drive_in_turn(&mut self.singles[..workers], &mut open, &self.course, deadline);
     }
 
     fn concurrency(&self) -> usize {
-        match &self.engine {
-            Engine::Ode(ode) => ode.concurrency(),
-            Engine::Grid(_) => rayon::current_num_threads(),
-        }
+        self.vectorised.as_ref().map_or(1, Vectorised::free_lanes) * rayon::current_num_threads()
     }
 }

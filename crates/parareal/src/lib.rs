@@ -7,6 +7,7 @@
 //! [`Propagator`](paratime_propagator::Propagator). A serial solve is the same loop with no G, one
 //! slice at a time.
 
+mod band;
 mod checkpoint;
 mod correct;
 mod model;
@@ -18,6 +19,7 @@ mod training;
 mod vector;
 mod yardstick;
 
+pub use band::sample_paths;
 pub use checkpoint::{Checkpoint, Iteration};
 pub use model::Correction;
 pub use observer::{Observer, Progress};

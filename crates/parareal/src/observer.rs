@@ -15,7 +15,7 @@ pub struct Progress {
     pub converged_slices: usize,
     /// The share of the current fine sweep that is done.
     pub sweep_done: f64,
-    /// The time left if slices go on being accepted at the latest rate, once there is a basis for it.
+    /// The time left if it goes on converging at the latest rate, once there is a basis for it.
     pub seconds_left: Option<f64>,
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Model;
 use crate::observer::Pulse;
+use crate::training::TrainingSet;
 use crate::{Checkpoint, Iteration, Observer, Problem, Settings};
 
 /// What a solve found.
@@ -23,6 +24,8 @@ pub struct Solution {
     /// The largest jump at an accepted boundary, in scaled units.
     pub largest_jump: f64,
     pub(crate) floors: Vec<f64>,
+    /// What a Gaussian process has learned, from which a band can be drawn.
+    pub(crate) training: TrainingSet,
 }
 
 /// Why a solve has no solution.
@@ -113,17 +116,24 @@ impl Solver<'_> {
     fn update_progress(&mut self) {
         let Checkpoint { legs, history, accepted, current, .. } = &self.state;
         let done = legs.iter().map(Leg::share_done).sum::<f64>() / legs.len() as f64;
-        let accepted_before = history.len().checked_sub(2).map_or(0, |index| history[index].converged_slices);
-        let later_sweeps =
-            (self.problem.slices() - accepted).div_ceil((accepted - accepted_before).max(1)) - 1;
+        let later_sweeps = self.sweeps_left().saturating_sub(1);
         // Sweeps shrink as slices are accepted, once there are more slices than run at once.
         let shrinking = if legs.len() > self.fine.concurrency() { 0.5 } else { 1.0 };
         let sweeps_left = 1.0 - done + shrinking * later_sweeps as f64;
-        let has_basis = done > 0.0 && (self.coarse.is_none() || !history.is_empty());
+        let has_basis = done > 0.0 && (self.coarse.is_none() || history.len() > 1);
         let progress = &mut self.pulse.progress;
         (progress.iterations, progress.converged_slices, progress.sweep_done) =
             (history.len(), *accepted, done);
         progress.seconds_left = has_basis.then(|| current.fine_seconds / done * sweeps_left);
+    }
+
+    /// By the pace of the front or by the fall of the defect, whichever is sooner.
+    fn sweeps_left(&self) -> usize {
+        let open = self.problem.slices() - self.state.accepted;
+        let [.., before, latest] = &self.state.history[..] else { return open };
+        let by_front = open.div_ceil(latest.converged_slices - before.converged_slices);
+        let by_defect = (latest.defect / self.settings.tolerance).ln() / (before.defect / latest.defect).ln();
+        if by_defect > 0.0 { by_front.min(by_defect.ceil() as usize) } else { by_front }
     }
 
     fn finish_iteration(&mut self) {
@@ -135,9 +145,11 @@ impl Solver<'_> {
     }
 
     fn into_solution(self) -> Solution {
-        let Checkpoint { iterate, accepted, samples: inside, history, largest_jump, yardstick, .. } =
-            self.state;
+        let Checkpoint {
+            iterate, accepted, samples: inside, history, largest_jump, yardstick, training, ..
+        } = self.state;
         let converged = accepted == self.problem.slices();
+        let training = if self.settings.correction.has_doubts() { training } else { TrainingSet::default() };
         let mut samples = Vec::new();
         if converged {
             samples.reserve_exact(self.problem.sample_times.len() * self.problem.initial.len());
@@ -148,6 +160,14 @@ impl Solver<'_> {
                 samples.extend(inside);
             }
         }
-        Solution { converged, boundaries: iterate, samples, history, largest_jump, floors: yardstick.floors }
+        Solution {
+            converged,
+            boundaries: iterate,
+            samples,
+            history,
+            largest_jump,
+            floors: yardstick.floors,
+            training,
+        }
     }
 }

@@ -36,6 +36,8 @@ pub struct Leg {
     pub steps: u64,
     /// The finite state at `time`.
     pub state: State,
+    /// Whatever else the propagator needs to go on from there, such as a multistep scheme's slopes.
+    pub memory: Vec<f64>,
     /// Whether there is more to do.
     pub status: Status,
     /// Times inside the span, in the order of travel, at which the state is wanted.
@@ -53,6 +55,7 @@ impl Leg {
             time: span[0],
             steps: 0,
             state: start,
+            memory: Vec::new(),
             status: Status::Open,
             sample_times: Vec::new(),
             samples: Vec::new(),

@@ -140,4 +140,6 @@ pub(crate) enum Part {
     Layout,
     /// Little-endian doubles.
     Solution,
+    /// An inference's draws, as JSON.
+    Samples,
 }

@@ -1,7 +1,7 @@
 //! JSON text to a value. Unlike a plain parse it refuses a repeated key, whose first value would be
 //! lost in silence.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::SpecError;
 use crate::error::{pointer_to, require};
-use crate::limits::{MAX_JSON_NESTING, MAX_SPEC_BYTES};
+use crate::limits::{MAX_JSON_NESTING, MAX_JSON_VALUES, MAX_SPEC_BYTES};
 
 pub(crate) fn parse(text: &[u8]) -> Result<Value, SpecError> {
     require(text.len() <= MAX_SPEC_BYTES, "", || format!("A spec may have at most {MAX_SPEC_BYTES} bytes."))?;
@@ -17,9 +17,9 @@ pub(crate) fn parse(text: &[u8]) -> Result<Value, SpecError> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let text = str::from_utf8(text)
         .map_err(|error| SpecError::new("", format!("A spec must be UTF-8: {error}.")))?;
-    let path = RefCell::default();
+    let (path, values) = Default::default();
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    let value = Strict { path: &path, depth: 0 }.deserialize(&mut deserializer);
+    let value = Strict { path: &path, values: &values, depth: 0 }.deserialize(&mut deserializer);
     value.and_then(|value| deserializer.end().map(|()| value)).map_err(|error| {
         let pointer = path.borrow().iter().rev().fold(String::new(), |parent, key| pointer_to(&parent, key));
         SpecError::new(pointer, format!("Invalid JSON: {error}."))
@@ -30,6 +30,8 @@ pub(crate) fn parse(text: &[u8]) -> Result<Value, SpecError> {
 struct Strict<'a> {
     /// The keys that lead to an error, innermost first. It fills as the error unwinds.
     path: &'a RefCell<Vec<String>>,
+    /// How many values have been read. Each takes far more memory than its text.
+    values: &'a Cell<usize>,
     depth: usize,
 }
 
@@ -50,6 +52,9 @@ impl<'de> DeserializeSeed<'de> for Strict<'_> {
     type Value = Value;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if self.values.replace(self.values.get() + 1) == MAX_JSON_VALUES {
+            return Err(de::Error::custom(format_args!("more than {MAX_JSON_VALUES} values")));
+        }
         deserializer.deserialize_any(self)
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// Where a set of alternatives stands, with `*` for any key, and the keys that exclude each other.
-const ALTERNATIVES: [(&[&str], &[&str]); 7] = [
+const ALTERNATIVES: [(&[&str], &[&str]); 8] = [
     (&["coarse"], &["steps", "dt"]),
     (&["fine"], &["steps", "dt"]),
     (&["output"], &["times", "samples"]),
@@ -11,6 +11,7 @@ const ALTERNATIVES: [(&[&str], &[&str]); 7] = [
     (&["problem", "initial", "*"], &DRAWS),
     (&["problem", "fields", "*"], &DRAWS),
     (&["problem", "boundary", "*", "*"], &CONDITIONS),
+    (&["inference", "priors", "*"], &["normal", "lognormal", "uniform"]),
 ];
 
 const DRAWS: [&str; 2] = ["uniform", "normal"];
@@ -34,7 +35,7 @@ fn merge_at(path: &mut Vec<String>, target: &mut Value, patch: Value) {
     if let Some((_, keys)) = ALTERNATIVES.iter().find(|(place, _)| is_here(place))
         && keys.iter().any(|&key| patch.get(key).is_some_and(|value| !value.is_null()))
     {
-        entries.retain(|key, _| !keys.contains(&key.as_str()));
+        entries.retain(|key, _| !keys.contains(&key.as_str()) || patch.contains_key(key));
     }
     for (key, value) in patch {
         let entry = entries.entry(key.clone()).or_insert(Value::Null);

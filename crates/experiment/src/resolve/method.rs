@@ -1,21 +1,24 @@
 //! The method and its two solvers.
 
 use paratime_equations::System;
-use paratime_kernels::{Footprint, Schedule, Tableau};
+use paratime_kernels::{Footprint, Noise, Recipe, Schedule, Scheme, Tableau};
 use paratime_parareal::{Problem, Settings};
 
 use super::{model, positive};
 use crate::SpecError;
 use crate::error::{pointer_to, require};
 use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_STEPS};
-use crate::spec::{Method, Scheme, Solver, Spec, Stop};
+use crate::spec::{self, Method, Solver, Spec, Stop};
 
 const DEFAULT_TOLERANCE: f64 = 5e-7;
 
 /// A solver, ready to compile.
 #[derive(Debug, Clone)]
 pub(crate) struct Integrator {
-    pub(crate) tableau: Tableau,
+    pub(crate) recipe: Recipe,
+    pub(crate) footprint: Footprint,
+    /// The step that was asked for, before any rounding.
+    pub(crate) longest_step: f64,
     pub(crate) schedule: Schedule,
 }
 
@@ -30,10 +33,11 @@ pub(super) fn integrators(
     spec: &mut Spec,
     system: &System,
     boundaries: &[f64],
+    noise: Option<Noise>,
 ) -> Result<(Option<Integrator>, Integrator), SpecError> {
-    let fine = integrator("fine", spec.fine.as_mut(), system, boundaries)?;
+    let fine = integrator("fine", spec.fine.as_mut(), system, boundaries, noise)?;
     let is_serial = spec.method == Some(Method::Serial);
-    let coarse = (!is_serial).then(|| integrator("coarse", spec.coarse.as_mut(), system, boundaries));
+    let coarse = (!is_serial).then(|| integrator("coarse", spec.coarse.as_mut(), system, boundaries, None));
     Ok((coarse.transpose()?, fine))
 }
 
@@ -42,6 +46,7 @@ fn integrator(
     solver: Option<&mut Solver>,
     system: &System,
     boundaries: &[f64],
+    noise: Option<Noise>,
 ) -> Result<Integrator, SpecError> {
     let pointer = pointer_to("", role);
     let solver = solver.ok_or_else(|| {
@@ -50,14 +55,29 @@ fn integrator(
             format!("Give a `{role}` solver, such as {{\"scheme\": \"rk4\", \"steps\": 1000}}."),
         )
     })?;
-    let tableau = match solver.scheme.get_or_insert(Scheme::Rk4) {
-        Scheme::Rk1 => Tableau::EULER,
-        Scheme::Rk2 => Tableau::MIDPOINT,
-        Scheme::Heun => Tableau::HEUN,
-        Scheme::Rk4 => Tableau::RK4,
-        Scheme::Rk8 => Tableau::COOPER_VERNER,
+    let scheme = match solver.scheme.get_or_insert(spec::Scheme::Rk4) {
+        spec::Scheme::Rk1 => Scheme::RungeKutta(Tableau::EULER),
+        spec::Scheme::Rk2 => Scheme::RungeKutta(Tableau::MIDPOINT),
+        spec::Scheme::Heun => Scheme::RungeKutta(Tableau::HEUN),
+        spec::Scheme::Rk4 => Scheme::RungeKutta(Tableau::RK4),
+        spec::Scheme::Rk8 => Scheme::RungeKutta(Tableau::COOPER_VERNER),
+        spec::Scheme::Ab1 => Scheme::Bashforth(1),
+        spec::Scheme::Ab2 => Scheme::Bashforth(2),
+        spec::Scheme::Ab3 => Scheme::Bashforth(3),
+        spec::Scheme::Ab4 => Scheme::Bashforth(4),
+        spec::Scheme::Ab5 => Scheme::Bashforth(5),
+        spec::Scheme::Am0 => Scheme::Moulton(0),
+        spec::Scheme::Am1 => Scheme::Moulton(1),
+        spec::Scheme::Am2 => Scheme::Moulton(2),
+        spec::Scheme::Am3 => Scheme::Moulton(3),
     };
-    let footprint = Footprint::of(system, &tableau);
+    let recipe = Recipe { scheme, noise };
+    let footprint = Footprint::of(system, recipe).ok_or_else(|| {
+        SpecError::new(
+            pointer_to(&pointer, "scheme"),
+            "This problem's Jacobian is too large for an implicit scheme.",
+        )
+    })?;
     require(footprint.operations <= MAX_KERNEL_OPERATIONS, "/problem/equations", || {
         format!(
             "A step of the {role} scheme takes about {} operations, and the limit is {MAX_KERNEL_OPERATIONS}.",
@@ -78,7 +98,7 @@ fn integrator(
     require(length / positive(longest, &pointer)? <= MAX_STEPS as f64, &pointer, || {
         format!("A solver may take at most {MAX_STEPS:e} steps.")
     })?;
-    Ok(Integrator { tableau, schedule: Schedule::new(boundaries, longest) })
+    Ok(Integrator { recipe, footprint, longest_step: longest, schedule: Schedule::new(boundaries, longest) })
 }
 
 pub(super) fn settings(spec: &mut Spec, problem: &Problem, seed: u64) -> Result<Settings, SpecError> {

@@ -3,15 +3,20 @@
 mod boundary;
 mod field;
 mod grid;
+mod inference;
 mod method;
 mod model;
+mod observations;
 mod problem;
 mod timeline;
+mod uncertainty;
 
 use std::ops::RangeInclusive;
 
+pub(crate) use inference::NamedInference;
 pub(crate) use method::Integrator;
 use paratime_equations::Source;
+pub(crate) use uncertainty::{Bands, NoiseScale};
 
 use crate::error::{pointer_to, require};
 use crate::limits::{MAX_DESCRIPTION_CHARS, MAX_NAME_CHARS};
@@ -25,16 +30,28 @@ pub(crate) fn experiment(mut spec: Spec) -> Result<Experiment, InvalidSpec> {
         .problem
         .as_mut()
         .ok_or_else(|| SpecError::new("/problem", "Give a `problem`, or a `preset`."))?;
-    let problem::Resolved { mut system, initial, bounds, span } = problem::resolve(given, seed)?;
+    let mut fixed = problem::resolve(given, seed)?;
+    let (system, span) = (&mut fixed.system, fixed.span);
 
+    let bands = uncertainty::resolve(&mut spec, system)?;
     method::choose(&mut spec);
-    let boundaries = timeline::boundaries(&mut spec, span, &mut system)?;
-    let sample_times = timeline::sample_times(&mut spec, span, &mut system)?;
-    let (coarse, fine) = method::integrators(&mut spec, &system, &boundaries)?;
+    let boundaries = timeline::boundaries(&mut spec, span, system)?;
+    let sample_times = match &bands {
+        Some(Bands { noise: None, .. }) => boundaries.clone(),
+        _ => timeline::sample_times(&mut spec, span, system)?,
+    };
+    let noise = bands.as_ref().and_then(|bands| bands.noise.as_ref()).map(|&(noise, _)| noise);
+    let (coarse, fine) = method::integrators(&mut spec, system, &boundaries, noise)?;
+    let inference = spec.inference.as_mut().zip(spec.problem.as_ref());
+    let inference = inference
+        .map(|(given, problem)| inference::resolve(given, problem, &mut fixed, &fine, seed))
+        .transpose()?;
+
+    let problem::Resolved { system, initial, bounds, .. } = fixed;
     let depends_on_time = system.depends_on_time() || !fine.schedule.is_even();
     let problem = paratime_parareal::Problem { initial, bounds, boundaries, sample_times, depends_on_time };
     let settings = method::settings(&mut spec, &problem, seed)?;
-    Ok(Experiment { spec, system, problem, settings, coarse, fine })
+    Ok(Experiment { spec, system, problem, settings, coarse, fine, bands, inference })
 }
 
 fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {

@@ -20,7 +20,7 @@ pub(super) struct Resolved {
 
 pub(super) fn resolve(problem: &mut Problem, seed: u64) -> Result<Resolved, InvalidSpec> {
     check_names(problem)?;
-    let mut scope = Scope::with_parameters(&declarations(&problem.parameters, "/problem/parameters"))?;
+    let mut scope = scope(problem, &[])?;
     let span = span(problem, &mut scope)?;
     let fields = problem.equations.len() + problem.fields.len();
     let grid = problem
@@ -36,17 +36,8 @@ pub(super) fn resolve(problem: &mut Problem, seed: u64) -> Result<Resolved, Inva
     let fixed = problem.fields.keys().map(|name| {
         Ok(FixedField { name, place: pointer_to("/problem/fields", name), boundary: boundary_of(name)? })
     });
-    let equations = Equations {
-        fixed: fixed.collect::<Result<_, SpecError>>()?,
-        grid,
-        grid_place: "/problem/grid".into(),
-        derivatives: declarations(&problem.equations, "/problem/equations"),
-        boundaries,
-        definitions: declarations(&problem.definitions, "/problem/definitions"),
-    };
-    let mut system = scope
-        .into_system(equations)
-        .map_err(|errors| InvalidSpec { errors: errors.into_iter().map(SpecError::from).collect() })?;
+    let fixed = fixed.collect::<Result<_, SpecError>>()?;
+    let mut system = system(problem, scope, Equations { fixed, grid, boundaries, ..Equations::default() })?;
 
     for (name, field) in &problem.fields {
         let mut values = Vec::new();
@@ -65,6 +56,30 @@ pub(super) fn resolve(problem: &mut Problem, seed: u64) -> Result<Resolved, Inva
         bounds.push(given.map(|pair| system.range(pair, &pointer_to("/problem/bounds", name))).transpose()?);
     }
     Ok(Resolved { system, initial: initial.into(), bounds, span })
+}
+
+/// The equations of an ODE, with the parameters among `names` left free, by their place there.
+pub(super) fn with_free_parameters(problem: &Problem, names: &[String]) -> Result<System, InvalidSpec> {
+    let mut scope = scope(problem, &names.iter().map(String::as_str).collect::<Vec<_>>())?;
+    span(problem, &mut scope)?;
+    system(problem, scope, Equations::default())
+}
+
+fn scope(problem: &Problem, free: &[&str]) -> Result<Scope, SpecError> {
+    Ok(Scope::with_parameters(&declarations(&problem.parameters, "/problem/parameters"), free)?)
+}
+
+/// `on_grid` holds all that only a PDE has.
+fn system<'a>(problem: &'a Problem, scope: Scope, on_grid: Equations<'a>) -> Result<System, InvalidSpec> {
+    let equations = Equations {
+        grid_place: "/problem/grid".into(),
+        derivatives: declarations(&problem.equations, "/problem/equations"),
+        definitions: declarations(&problem.definitions, "/problem/definitions"),
+        ..on_grid
+    };
+    scope
+        .into_system(equations)
+        .map_err(|errors| InvalidSpec { errors: errors.into_iter().map(SpecError::from).collect() })
 }
 
 fn declarations<'a>(named: &'a IndexMap<String, Real>, parent: &str) -> Vec<Declaration<'a>> {

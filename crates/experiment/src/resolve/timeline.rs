@@ -1,6 +1,7 @@
 //! The times of slice boundaries and of output.
 
 use paratime_equations::System;
+use paratime_uncertainty::STATISTICS;
 
 use super::{Constants, count_in};
 use crate::SpecError;
@@ -43,17 +44,18 @@ pub(super) fn sample_times(
     span: [f64; 2],
     system: &mut System,
 ) -> Result<Vec<f64>, SpecError> {
+    let values_per_time = system.unknowns() * spec.uncertainty.as_ref().map_or(1, |_| 1 + STATISTICS.len());
     let Output { times, samples } = spec.output.get_or_insert_default();
     let (pointer, count) = match (&*times, *samples) {
         (Some(_), Some(_)) => return Err(SpecError::new("/output", "Give either `times` or `samples`.")),
         (Some(times), None) => ("/output/times", times.len()),
         (None, _) => {
-            let default = (DEFAULT_OUTPUT_VALUES / system.unknowns())
-                .clamp(2, DEFAULT_SAMPLES[system.grid().axes.len()]);
+            let default =
+                (DEFAULT_OUTPUT_VALUES / values_per_time).clamp(2, DEFAULT_SAMPLES[system.grid().axes.len()]);
             ("/output/samples", *samples.get_or_insert(default))
         }
     };
-    let most = MAX_OUTPUT_TIMES.min(MAX_OUTPUT_VALUES / system.unknowns());
+    let most = MAX_OUTPUT_TIMES.min(MAX_OUTPUT_VALUES / values_per_time);
     require((1..=most).contains(&count), pointer, || {
         format!("A problem of this size may have 1 to {most} output times, but this asks for {count}.")
     })?;

@@ -1,29 +1,51 @@
 //! A run's state as bytes. It is a cache of work, and never the only copy of anything: a checkpoint
 //! that this version cannot read is dropped, and the job starts again.
 
+use std::borrow::Cow;
 use std::io::{self, Read, Write};
 
 use paratime_parareal as parareal;
+use paratime_uncertainty::{CalibrationState, EnsembleState, Posterior, SamplerState};
 use serde::{Deserialize, Serialize};
 
-/// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
-const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 1\n").as_bytes();
+use crate::SerialComparison;
 
-/// The main solve, once it is done.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Finished {
-    pub(super) solution: parareal::Solution,
-    pub(super) seconds: f64,
+/// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
+const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 2\n").as_bytes();
+
+/// What the earlier phases of a run have found.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Settled {
+    /// Each variable's noise scale.
+    pub(super) scales: Option<Vec<f64>>,
+    pub(super) posterior: Option<Posterior>,
+    /// The probes for each slice.
+    pub(super) probes: Option<usize>,
+    pub(super) solution: Option<parareal::Solution>,
+    pub(super) serial: Option<SerialComparison>,
+    /// The time that each [`Phase`](super::Phase) has taken so far.
+    pub(super) seconds: [f64; 5],
+}
+
+/// The state of the phase that is under way.
+#[derive(Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+pub(super) enum Current<'a> {
+    Calibration(Cow<'a, CalibrationState>),
+    Sampler(Cow<'a, SamplerState>),
+    Solve(Cow<'a, parareal::Checkpoint>),
+    Ensemble(Cow<'a, EnsembleState>),
 }
 
 /// A view of a running job, from which it can be resumed.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot<'a> {
-    pub(super) seconds: f64,
-    pub(super) probes: Option<usize>,
-    pub(super) finished: Option<&'a Finished>,
-    pub(super) current: &'a parareal::Checkpoint,
+    pub(super) settled: Cow<'a, Settled>,
+    pub(super) current: Current<'a>,
 }
+
+/// A [`Snapshot`] that has been read back. It resumes the experiment that it came from.
+pub type Checkpoint = Snapshot<'static>;
 
 impl Snapshot<'_> {
     /// Writes it in small pieces, so `writer` should be buffered.
@@ -31,21 +53,10 @@ impl Snapshot<'_> {
         writer.write_all(HEADER)?;
         postcard::to_io(self, writer).map_err(io::Error::other)?.flush()
     }
-}
 
-/// A [`Snapshot`] that has been read back. It resumes the experiment that it came from.
-#[derive(Debug, Deserialize)]
-pub struct Checkpoint {
-    pub(super) seconds: f64,
-    pub(super) probes: Option<usize>,
-    pub(super) finished: Option<Finished>,
-    pub(super) current: parareal::Checkpoint,
-}
-
-impl Checkpoint {
     /// Reads in small pieces, so `reader` should be buffered. `None` if it is cut short, or comes
     /// from another version.
-    pub fn read(mut reader: impl Read) -> Option<Self> {
+    pub fn read(mut reader: impl Read) -> Option<Checkpoint> {
         let mut header = [0; HEADER.len()];
         reader.read_exact(&mut header).ok().filter(|()| header == HEADER)?;
         postcard::from_io((reader, &mut [0; 16])).ok().map(|(checkpoint, _)| checkpoint)

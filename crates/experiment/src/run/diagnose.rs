@@ -1,6 +1,6 @@
 //! Says why a solver cannot give an answer, in the user's terms.
 
-use paratime_kernels::{Effort, Stepper};
+use paratime_kernels::{Effort, Noise, Recipe, Scheme, Stepper};
 use paratime_parareal as parareal;
 use paratime_propagator::Leg;
 
@@ -10,7 +10,7 @@ use crate::{Failure, FailureKind};
 /// The most of a failed slice's samples that are searched for an instability.
 const MOST_SUSPECTS: usize = 4;
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// Refuses to start with a step that is past its stability limit.
     ///
     /// An ODE's coarse solver is exempt: it is often unstable in places, and the iteration recovers.
@@ -54,12 +54,22 @@ impl Run<'_> {
                 let unstable = starts.chain(samples.skip(late)).find_map(|(state, time)| {
                     check("fine", &mut self.fine, state, time, Effort::Thorough).err()
                 });
+                let implicit = match self.experiment.fine.recipe {
+                    Recipe {
+                        scheme: Scheme::Moulton(_),
+                        noise: Some(Noise { exact: true, isotropic: false, .. }),
+                    } => " Or the Jacobian is singular, and `pcn` needs the covariance `identity`.",
+                    Recipe { scheme: Scheme::Moulton(_), .. } => {
+                        " Newton's method found no solution for that step."
+                    }
+                    _ => "",
+                };
                 match unstable {
                     Some(cause) => Failure { detail: format!("{blow_up} {cause}"), ..cause },
                     None => Failure::new(
                         FailureKind::NotFinite,
                         format!(
-                            "{blow_up} The solution blows up there, leaves a function's domain, or needs shorter steps."
+                            "{blow_up} The solution blows up there, leaves a function's domain, or needs shorter steps.{implicit}"
                         ),
                     ),
                 }

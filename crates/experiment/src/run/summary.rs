@@ -3,51 +3,49 @@
 use std::time::{Duration, Instant};
 
 use paratime_parareal::Iteration;
-use paratime_propagator::{Leg, Propagator};
+use paratime_propagator::{Leg, Propagator, State};
+use paratime_uncertainty::STATISTICS;
 
-use super::checkpoint::Finished;
-use super::{Outcome, Run};
-use crate::spec::Backend;
-use crate::{Failure, FailureKind, Final, Machine, Report, SerialComparison, Solution, Speedup, Timings};
+use super::{Outcome, Phase, Run};
+use crate::report::{FieldValues, Spread};
+use crate::resolve::NoiseScale;
+use crate::spec::{Backend, Criterion, NoiseKind, Scale, UncertaintyKind};
+use crate::{
+    EnsembleSummary, Experiment, Failure, FailureKind, Final, Machine, Report, Solution, Speedup, Timings,
+};
 
 /// Timing one slice for the projected speed-up takes at most this share of the run, and this long.
 const TRIAL_SHARE: f64 = 0.005;
 const LONGEST_TRIAL: Duration = Duration::from_millis(50);
 
-impl Run<'_> {
-    pub(super) fn outcome(
-        mut self,
-        Finished { solution, seconds }: Finished,
-        serial: Option<SerialComparison>,
-    ) -> Outcome {
-        let Self { experiment, resources, .. } = self;
-        let history = &solution.history;
-        let total = |part: fn(&Iteration) -> f64| history.iter().map(part).sum();
-        let timings = Timings {
-            total_seconds: seconds,
-            compile_seconds: self.compile_seconds,
-            fine_seconds: total(|iteration| iteration.fine_seconds),
-            coarse_seconds: total(|iteration| iteration.coarse_seconds),
-            model_seconds: total(|iteration| iteration.model_seconds),
-        };
-        let mut spec = experiment.spec.clone();
+impl Run<'_, '_> {
+    /// `asked` is the experiment as the user gave it, before any inferred values were put in.
+    pub(super) fn outcome(mut self, asked: &Experiment, bands: Option<Vec<f64>>) -> Outcome {
+        let (timings, resources, system) = (self.timings(asked), self.resources, &self.experiment.system);
+        let speedup = self.speedup(&timings);
+        let mut spec = asked.spec.clone();
         if let Some(model) = spec.model.as_mut().filter(|_| self.settings.correction.learns()) {
             model.probes = Some(self.settings.probes);
         }
-        let report = Report {
+        let (solution, history) = (self.solution(), &self.solution().history);
+        let mut report = Report {
             converged: solution.converged,
             iterations: history.len(),
             fine_solves: history.iter().map(|iteration| iteration.slices + iteration.probes).sum(),
             probe_solves: history.iter().map(|iteration| iteration.probes).sum(),
             final_state: Final {
-                variables: experiment.system.variables().to_vec(),
-                shape: experiment.system.grid().shape(),
+                variables: system.variables().to_vec(),
+                shape: system.grid().shape(),
                 state: solution.boundaries[self.problem.slices()].clone(),
             },
             defect: solution.largest_jump.min(f64::MAX),
+            ensemble: bands.as_deref().map(|bands| self.ensemble(bands)),
+            posterior: None,
+            chains: None,
+            advice: Vec::new(),
             timings,
-            serial,
-            speedup: self.speedup(history.len(), &timings, serial),
+            serial: self.relay.settled.serial,
+            speedup,
             history: history.iter().map(Into::into).collect(),
             spec,
             machine: Machine {
@@ -55,49 +53,129 @@ impl Run<'_> {
                 backend: Backend::Cpu,
                 instruction_set: resources.isa.name().into(),
                 vector_width: resources.isa.width(),
-                threads: experiment.threads(resources),
+                threads: asked.threads(resources),
             },
         };
-        let solution = if solution.converged {
-            Ok(Solution { layout: experiment.layout(), values: solution.samples })
-        } else {
-            let accepted = history.last().map_or(0, |iteration| iteration.converged_slices);
-            let detail = format!(
-                "The iteration did not converge: {accepted} of {} slices were accepted in {} iterations. Raise \
-                 `max_iterations`, or use a more accurate coarse solver.",
-                self.problem.slices(),
-                history.len()
-            );
-            Err(Failure::new(FailureKind::NotConverged, detail))
-        };
-        Outcome { report, solution }
+        let samples = self
+            .relay
+            .settled
+            .posterior
+            .take()
+            .and_then(|posterior| asked.report_posterior(posterior, &mut report));
+        Outcome { report, solution: self.into_solution(bands), samples }
     }
 
-    fn speedup(&mut self, iterations: usize, timings: &Timings, serial: Option<SerialComparison>) -> Speedup {
-        let measured = serial.map(|serial| serial.seconds / timings.total_seconds);
-        if self.coarse.is_none() {
-            return Speedup { measured, projected: 1.0, bound: 1.0 };
+    fn into_solution(self, bands: Option<Vec<f64>>) -> Result<Solution, Failure> {
+        let solved = self.relay.settled.solution.take().expect("the solve comes first");
+        if let Some(last) = solved.history.last().filter(|_| !solved.converged) {
+            let detail = format!(
+                "The iteration did not converge: {} of {} slices were accepted in {} iterations. Raise \
+                 `max_iterations`, or use a more accurate coarse solver.",
+                last.converged_slices,
+                self.problem.slices(),
+                last.number
+            );
+            return Err(Failure::new(FailureKind::NotConverged, detail));
         }
-        let schedule = self.fine.schedule();
+        let (mut layout, unknowns) = (self.experiment.layout(), self.problem.initial.len());
+        let Some(bands) = bands else { return Ok(Solution { layout, values: solved.samples }) };
+        let names = STATISTICS
+            .iter()
+            .flat_map(|statistic| layout.variables.iter().map(move |name| format!("{name}.{statistic}")));
+        layout.variables = layout.variables.iter().cloned().chain(names).collect();
+        let rows = solved.samples.chunks_exact(unknowns).zip(bands.chunks_exact(STATISTICS.len() * unknowns));
+        Ok(Solution { layout, values: rows.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat() })
+    }
+
+    fn timings(&mut self, asked: &Experiment) -> Timings {
+        let is_calibrated = matches!(
+            asked.bands.as_ref().and_then(|bands| bands.noise.as_ref()),
+            Some((_, NoiseScale::Calibrated(_)))
+        );
+        let phases = [
+            (Phase::Calibrating, is_calibrated),
+            (Phase::Inferring, asked.inference.is_some()),
+            (Phase::Ensemble, asked.bands.is_some()),
+        ];
+        let extra = phases.map(|(phase, has_run)| has_run.then(|| self.relay.seconds(phase)));
+        let total_seconds = self.relay.seconds(Phase::Solving) + extra.iter().flatten().sum::<f64>();
+        let total = |part: fn(&Iteration) -> f64| self.solution().history.iter().map(part).sum();
+        let [calibration_seconds, inference_seconds, ensemble_seconds] = extra;
+        Timings {
+            total_seconds,
+            compile_seconds: self.compile_seconds,
+            fine_seconds: total(|iteration| iteration.fine_seconds),
+            coarse_seconds: total(|iteration| iteration.coarse_seconds),
+            model_seconds: total(|iteration| iteration.model_seconds),
+            calibration_seconds,
+            inference_seconds,
+            ensemble_seconds,
+        }
+    }
+
+    fn ensemble(&self, bands: &[f64]) -> EnsembleSummary {
+        let (system, given) =
+            (&self.experiment.system, self.experiment.spec.uncertainty.clone().unwrap_or_default());
+        let (unknowns, points) = (system.unknowns(), system.grid().points());
+        let at_end = &bands[bands.len() - STATISTICS.len() * unknowns..];
+        let spread = |variable: usize| {
+            let [mean, sd] = [0, 1].map(|statistic| FieldValues {
+                shape: system.grid().shape(),
+                values: State::from(&at_end[statistic * unknowns + variable * points..][..points]),
+            });
+            Spread { mean, sd }
+        };
+        let scale = |scales: &Vec<f64>| match given.scale {
+            Some(Scale::Number(_) | Scale::Calibrated(Criterion::Bhattacharyya)) => Scale::Number(scales[0]),
+            _ if given.noise == Some(NoiseKind::Step) => Scale::Number(scales[0]),
+            _ => Scale::PerVariable(system.variables().iter().cloned().zip(scales.iter().copied()).collect()),
+        };
+        let kind = given.kind.unwrap_or(UncertaintyKind::Integrator);
+        let describes = match kind {
+            UncertaintyKind::Integrator => {
+                "The fine solver's own error in time. It leaves out any grid's error in space."
+            }
+            UncertaintyKind::Parareal => {
+                "The distance from the serial fine solution. It leaves out the fine solver's own error."
+            }
+        };
+        EnsembleSummary {
+            kind,
+            describes: describes.into(),
+            paths: given.paths.unwrap_or_default(),
+            scale: self.relay.settled.scales.as_ref().map(scale),
+            final_state: system.variables().iter().cloned().zip((0..).map(spread)).collect(),
+        }
+    }
+
+    fn speedup(&mut self, timings: &Timings) -> Speedup {
+        let (seconds, serial) = (self.relay.seconds(Phase::Solving), self.relay.settled.serial);
+        let measured = serial.map(|serial| serial.seconds / seconds);
+        if self.coarse.is_none() {
+            return Speedup { measured: measured.map(|_| 1.0), projected: 1.0, bound: 1.0 };
+        }
+        let (schedule, iterations) = (self.fine.schedule(), self.solution().history.len() as f64);
         let longest = schedule.slices().iter().map(|steps| steps.count).max().unwrap_or(1);
         let longest_share = longest as f64 / schedule.total() as f64;
         let serial_seconds =
-            serial.map_or_else(|| self.estimate_serial_seconds(timings), |serial| serial.seconds);
-        let parallel_seconds = iterations as f64 * longest_share * serial_seconds
-            + timings.coarse_seconds
-            + timings.model_seconds;
-        let bound = self.problem.slices() as f64 / iterations as f64;
-        Speedup { measured, projected: serial_seconds / parallel_seconds, bound }
+            serial.map_or_else(|| self.estimate_serial_seconds(seconds), |serial| serial.seconds);
+        let parallel_seconds =
+            iterations * longest_share * serial_seconds + timings.coarse_seconds + timings.model_seconds;
+        Speedup {
+            measured,
+            projected: serial_seconds / parallel_seconds,
+            bound: self.problem.slices() as f64 / iterations,
+        }
     }
 
     /// Times the start of the first slice on its own, since a sweep hides a slice's cost in its lanes.
-    fn estimate_serial_seconds(&mut self, timings: &Timings) -> f64 {
+    fn estimate_serial_seconds(&mut self, solve_seconds: f64) -> f64 {
         let span = [self.problem.boundaries[0], self.problem.boundaries[1]];
         let mut legs = [Leg::new(0, span, self.problem.initial.clone())];
         let started = Instant::now();
         self.fine.advance(
             &mut legs,
-            started + Duration::from_secs_f64(TRIAL_SHARE * timings.total_seconds).min(LONGEST_TRIAL),
+            started + Duration::from_secs_f64(TRIAL_SHARE * solve_seconds).min(LONGEST_TRIAL),
         );
         started.elapsed().as_secs_f64() / legs[0].steps.max(1) as f64 * self.fine.schedule().total() as f64
     }

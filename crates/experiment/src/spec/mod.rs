@@ -1,6 +1,8 @@
 //! The spec, as users write it. The comments here are also the API reference.
 
+mod forms;
 mod problem;
+mod uncertainty;
 mod values;
 
 use indexmap::IndexMap;
@@ -8,6 +10,10 @@ pub use problem::{Axis, Boundary, Condition, Grid, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
+pub use uncertainty::{
+    Covariance, Criterion, Inference, Likelihood, NoiseKind, NoiseLevel, Observations, Prior, Reals, Sampler,
+    Scale, Uncertainty, UncertaintyKind,
+};
 use utoipa::ToSchema;
 pub use values::{Conditions, Draw, Field, Real, Slices};
 
@@ -54,6 +60,10 @@ pub struct Spec {
     pub priority: Option<i32>,
     /// Where the fine sweep runs. The default is `auto`.
     pub backend: Option<Backend>,
+    /// Bands that show the solution's own numerical error.
+    pub uncertainty: Option<Uncertainty>,
+    /// Data to infer parameters from.
+    pub inference: Option<Inference>,
     /// Dotted paths, each with a list of values. Every combination is run, and the result is a table.
     #[schema(value_type = Option<std::collections::HashMap<String, Vec<Value>>>)]
     pub sweep: Option<IndexMap<String, Vec<Value>>>,
@@ -129,6 +139,24 @@ pub enum Scheme {
     Rk4,
     /// Cooper and Verner's scheme of order 8.
     Rk8,
+    /// Adams-Bashforth of order 1.
+    Ab1,
+    /// Adams-Bashforth of order 2.
+    Ab2,
+    /// Adams-Bashforth of order 3.
+    Ab3,
+    /// Adams-Bashforth of order 4.
+    Ab4,
+    /// Adams-Bashforth of order 5.
+    Ab5,
+    /// Backward Euler.
+    Am0,
+    /// The trapezoidal rule, or Crank-Nicolson.
+    Am1,
+    /// Adams-Moulton of order 3.
+    Am2,
+    /// Adams-Moulton of order 4.
+    Am3,
 }
 
 /// When a slice boundary is accepted.

@@ -82,3 +82,8 @@ fn pdes() {
 fn learned_corrections() {
     check("learned.json");
 }
+
+#[test]
+fn uncertainty_and_inference() {
+    check("uncertainty.json");
+}

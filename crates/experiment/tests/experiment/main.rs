@@ -1,8 +1,11 @@
 //! Whole specs, from JSON text to results.
 
+mod adams;
+mod bands;
 mod cases;
 mod convergence;
 mod grids;
+mod inference;
 mod learned;
 mod output;
 mod refusals;

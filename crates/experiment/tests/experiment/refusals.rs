@@ -35,6 +35,9 @@ fn faults_in_the_json_name_their_place() {
     check("{\"fine\": {\n\"steps\": 1,}}", "/fine", "line 2");
     check(r#"{"problem": {"equations": {"a/b": "1", "a/b": "2"}}}"#, "/problem/equations/a~1b", "repeated");
     assert!(refusal(&"[".repeat(1_000_000)).errors[0].detail.contains("nesting"));
+    assert!(
+        refusal(&format!("[{}0]", "0,".repeat(limits::MAX_JSON_VALUES))).errors[0].detail.contains("values")
+    );
     assert!(refusal(&" ".repeat(limits::MAX_SPEC_BYTES + 1)).errors[0].detail.contains("bytes"));
 }
 

@@ -18,6 +18,10 @@ fn specs() -> Vec<Value> {
         json!({"preset": "heat", "problem": {"time": [0, 0.1]}, "slices": 5, "fine": {"scheme": "euler", "steps": 205}}),
         json!({"preset": "fhn-pde", "problem": {"time": [0, 2]}, "slices": 4, "fine": {"steps": 24}, "seed": 7}),
         json!({"preset": "brusselator-3d", "problem": odd_cube, "slices": 3, "fine": {"steps": 60}, "method": "rwparareal"}),
+        json!({"preset": "heat", "problem": {"time": [0, 0.1]}, "slices": 3, "fine": {"scheme": "ab3", "dt": 2e-4}, "uncertainty": {"paths": 3}}),
+        json!({"preset": "fhn", "slices": 9, "coarse": {"scheme": "am1"}, "fine": {"scheme": "ab4", "steps": 1999}, "uncertainty": {"paths": 21, "scale": 1}}),
+        json!({"preset": "fhn-uncertainty", "fine": {"scheme": "am2"}, "uncertainty": {"paths": 7, "scale": 0.1, "sampler": "pcn"}}),
+        json!({"preset": "fhn-uncertainty", "fine": {"steps": 50, "scheme": "rk4"}, "problem": {"time": [0, 3]}, "uncertainty": {"paths": 9, "noise": "step"}}),
     ]
 }
 
@@ -27,7 +31,8 @@ fn fingerprint(outcome: &Outcome) -> (Vec<u64>, Vec<(usize, Option<f64>)>) {
         end(&outcome.report).into_iter().chain(outcome.solution.as_ref().unwrap().values.iter().copied());
     let history = outcome.report.history.iter().map(|record| (record.converged_slices, record.increment));
     let difference = outcome.report.serial.map(|serial| serial.max_difference);
-    (values.chain(difference).map(f64::to_bits).collect(), history.collect())
+    let draws = outcome.samples.iter().flat_map(|samples| samples.values.concat().concat());
+    (values.chain(difference).chain(draws).map(f64::to_bits).collect(), history.collect())
 }
 
 #[test]
@@ -107,13 +112,16 @@ impl Observer for Recorder {
 fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bits() {
     // The last one is long enough to be paused inside its only slice.
     let long = json!({"preset": "lorenz", "method": "serial", "slices": 1, "fine": {"steps": 2e7}});
-    for spec in specs().into_iter().chain([long]) {
+    let elsewhere = Resources { threads: 3, isa: Isa::supported().nth(1).unwrap(), ..resources() };
+    let ensemble = json!({"preset": "fhn-uncertainty", "fine": {"scheme": "ab2", "steps": 40_000}});
+    let inference = json!({"preset": "fhn-inference", "inference": {"iterations": 150, "chains": 3}});
+    for spec in specs().into_iter().chain([long, ensemble, inference]) {
         let (experiment, mut first) = (experiment(&spec), Recorder::default());
         let expected = fingerprint(&experiment.run(&resources(), &mut first, None).unwrap());
         assert!(first.checkpoints.len() > 1, "{spec}");
         for bytes in first.checkpoints.iter().rev().step_by(first.checkpoints.len().div_ceil(8)) {
             let (checkpoint, mut second) = (Checkpoint::read(&bytes[..]).unwrap(), Recorder::default());
-            let outcome = experiment.run(&resources(), &mut second, Some(checkpoint)).unwrap();
+            let outcome = experiment.run(&elsewhere, &mut second, Some(checkpoint)).unwrap();
             assert!(fingerprint(&outcome) == expected && second.iterations == first.iterations, "{spec}");
             assert!(Checkpoint::read(&bytes[..bytes.len() - 1]).is_none());
             assert!(Checkpoint::read(&bytes[1..]).is_none());
@@ -126,10 +134,7 @@ fn every_preset_is_valid_and_every_file_is_a_preset() {
     for name in presets::names() {
         let spec = experiment(&json!({"preset": name.to_uppercase()})).spec().clone();
         assert!(spec.name.is_some() && spec.description.is_some(), "{name}");
-        assert!(
-            [spec.coarse, spec.fine].iter().all(|solver| solver.as_ref().unwrap().dt.is_some()),
-            "{name}"
-        );
+        assert!(spec.coarse.iter().chain(&spec.fine).all(|solver| solver.dt.is_some()), "{name}");
     }
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/presets")).unwrap();
     assert_eq!(files.count(), presets::names().count());

@@ -29,6 +29,12 @@ pub(super) fn precompute(system: &System, plan: &Plan) -> Vec<f64> {
             }
         }
     }
+    if plan.is_noisy {
+        let numbers = &mut table[plan.point_numbers() - start..];
+        points_in(layout.ranges(3))
+            .zip(0..)
+            .for_each(|(point, number)| numbers[layout.place(point)] = f64::from(number));
+    }
     table
 }
 
@@ -62,7 +68,7 @@ impl Sampler<'_> {
 
     /// A part of a rule's value, with the place of each point that the rule sets.
     fn on_face(&self, rule: &GhostRule, node: NodeId) -> Vec<(usize, f64)> {
-        let ([edge, target], axis) = (self.plan.edge_and_target(rule), rule.side.axis);
+        let ([edge, target], axis) = (rule.edge_and_target(self.system.grid()), rule.side.axis);
         let mut ranges: [Range<isize>; 3] = self.plan.layout.ranges(axis);
         ranges[axis] = edge..edge + 1;
         let mut evaluator = Evaluator::new(self.system.graph(), node);
@@ -86,7 +92,9 @@ impl Sampler<'_> {
                 };
                 self.fixed[index][self.plan.layout.place(std::array::from_fn(moved))]
             }
-            Leaf::Time | Leaf::Variable(..) => unreachable!("a coefficient depends on the place alone"),
+            Leaf::Time | Leaf::Variable(..) | Leaf::Parameter(_) => {
+                unreachable!("a coefficient depends on the place alone")
+            }
         })
     }
 }

@@ -1,11 +1,11 @@
 //! Assigns arrays to the quantities of a scheme, and to what is computed once.
 
-use paratime_equations::{GhostRule, Graph, NodeId, System};
+use paratime_equations::{Graph, NodeId, System};
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
-use crate::Tableau;
-use crate::stage::{Quantity, Stage};
+use crate::Recipe;
+use crate::stage::{Quantity, Stage, Step};
 
 /// A stage, with the buffer of each quantity that it reads or keeps. A buffer has an array for each
 /// variable.
@@ -25,40 +25,58 @@ impl PlacedStage {
     }
 }
 
-/// One block of memory holds the buffers, then the coefficients, then the boundary data.
+/// The stages of whole steps, until the state is back in buffer 0.
+#[derive(Debug, Clone)]
+pub(super) struct Cycle {
+    pub(super) stages: Vec<PlacedStage>,
+    pub(super) stages_per_step: usize,
+}
+
+/// One block of memory holds the stages' buffers, then those of the earlier slopes, then the
+/// coefficients, then the boundary data, and last the points' numbers if there is noise to draw.
 #[derive(Debug, Clone)]
 pub(super) struct Plan {
     pub(super) layout: Layout,
-    /// The stages of whole steps, until the state is back in buffer 0.
-    pub(super) cycle: Vec<PlacedStage>,
-    pub(super) stages_per_step: usize,
+    pub(super) main: Cycle,
+    pub(super) startup: Option<Cycle>,
     /// The largest parts of the equations that depend on the place alone.
     pub(super) coefficients: Vec<NodeId>,
-    variables: usize,
-    buffers: usize,
+    pub(super) variables: usize,
+    pub(super) history: usize,
+    pub(super) is_noisy: bool,
+    stage_buffers: usize,
     /// How many arrays of boundary data each variable has.
     data_arrays: usize,
 }
 
 impl Plan {
-    pub(super) fn new(system: &System, tableau: &Tableau) -> Self {
-        let graph = system.graph();
-        let cycle = place(Stage::all(tableau));
+    pub(super) fn new(system: &System, recipe: Recipe) -> Self {
+        let cycle = |step: Step| Cycle { stages_per_step: step.stages.len(), stages: place(step.stages) };
+        let (graph, main, startup) =
+            (system.graph(), cycle(Step::main(recipe)), Step::startup(recipe).map(cycle));
+        let stages = startup.iter().chain([&main]).flat_map(|cycle| &cycle.stages);
         let rules = system.ghost_rules().iter().flatten();
         Self {
             layout: Layout::new(system),
             coefficients: constant_in_time(graph, system.derivatives()),
             variables: system.variables().len(),
-            buffers: cycle.iter().flat_map(|stage| stage.buffers.values()).max().map_or(0, |last| last + 1),
+            history: recipe.scheme.history(),
+            is_noisy: recipe.noise.is_some(),
+            stage_buffers: stages.flat_map(|stage| stage.buffers.values()).max().map_or(0, |last| last + 1),
             data_arrays: rules.map(|rule| constant_in_time(graph, &[rule.value]).len()).max().unwrap_or(0),
-            cycle,
-            stages_per_step: tableau.stages(),
+            main,
+            startup,
         }
     }
 
     /// Doubles in all.
     pub(super) fn len(&self) -> usize {
-        self.boundary_data(self.variables, 0)
+        self.point_numbers() + usize::from(self.is_noisy) * self.layout.array_len
+    }
+
+    /// The buffer of the slope from `back` steps before.
+    pub(super) fn earlier(&self, back: usize) -> usize {
+        self.stage_buffers + back - 1
     }
 
     pub(super) fn field(&self, buffer: usize, variable: usize) -> usize {
@@ -66,7 +84,7 @@ impl Plan {
     }
 
     pub(super) fn coefficient(&self, index: usize) -> usize {
-        self.field(self.buffers, 0) + index * self.layout.array_len
+        self.field(self.stage_buffers + self.history, 0) + index * self.layout.array_len
     }
 
     /// A variable's rules share their arrays: each keeps its data at the points that it sets.
@@ -74,17 +92,15 @@ impl Plan {
         self.coefficient(self.coefficients.len() + variable * self.data_arrays + index)
     }
 
-    /// The index along its axis of the grid's point nearest the rule's side, and of the layer it sets.
-    pub(super) fn edge_and_target(&self, rule: &GhostRule) -> [isize; 2] {
-        let (last, layer) = (self.layout.shape[rule.side.axis] as isize - 1, rule.layer as isize);
-        if rule.side.high { [last, last + layer] } else { [0, -layer] }
+    pub(super) fn point_numbers(&self) -> usize {
+        self.boundary_data(self.variables, 0)
     }
 }
 
 /// Whether a node varies over the grid, and with nothing else.
 pub(super) fn is_coefficient(graph: &Graph, id: NodeId) -> bool {
     let dependence = graph.dependence(id);
-    dependence.place && !dependence.time && !dependence.state
+    dependence.place && !dependence.time && !dependence.state && !dependence.parameters
 }
 
 pub(super) fn constant_in_time(graph: &Graph, roots: &[NodeId]) -> Vec<NodeId> {

@@ -5,27 +5,33 @@ use rustc_hash::FxHashMap;
 
 use super::plan::{PlacedStage, Plan, constant_in_time, is_coefficient};
 use crate::ir::{Builder, Lowering, Program, Value};
-
-/// The uniforms that every program takes.
-pub(super) fn uniforms(step: f64, time: f64) -> [f64; 2] {
-    [step, time]
-}
-
-const STEP: u32 = 0;
-const TIME: u32 = 1;
+use crate::stage::Quantity;
+use crate::uniforms::{KEY, STEP, STEP_NUMBER};
 
 /// Evaluates the equations at a point and updates the stage's quantities there, in one pass.
 pub(super) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) -> Program {
     let (graph, mut builder) = (system.graph(), Builder::default());
-    let step = builder.uniform(STEP);
+    let nominal = builder.uniform(STEP);
     let coefficients: FxHashMap<NodeId, usize> = plan.coefficients.iter().copied().zip(0..).collect();
     let at = |quantity, variable| {
-        placed.buffers.get(&quantity).map(|&buffer| plan.field(buffer, variable) as isize)
+        let buffer = if let Quantity::Earlier(back) = quantity {
+            plan.earlier(back)
+        } else {
+            *placed.buffers.get(&quantity)?
+        };
+        Some(plan.field(buffer, variable) as isize)
+    };
+    let (key, number) = (builder.uniform(KEY), builder.uniform(STEP_NUMBER));
+    let step = placed.stage.length(&mut builder, nominal, |builder| builder.normals(key, [number; 2])[0]);
+    let draw = |builder: &mut Builder, pair: usize| {
+        let point = builder.load(plan.point_numbers() as isize);
+        let stream = builder.add(point, (pair * system.grid().points()) as f64);
+        builder.normals(key, [number, stream])
     };
     Lowering::new(graph, system.derivatives(), |id| is_coefficient(graph, id)).emit(
         &mut builder,
         |builder, id| match graph[id] {
-            Node::Leaf(Leaf::Time) => builder.uniform(TIME),
+            Node::Leaf(leaf @ (Leaf::Time | Leaf::Parameter(_))) => builder.uniform_leaf(system, leaf),
             Node::Leaf(Leaf::Variable(variable, offset)) => {
                 builder.load(plan.field(placed.input(), variable) as isize + plan.layout.offset(offset))
             }
@@ -35,7 +41,7 @@ pub(super) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) 
             let load = |builder: &mut Builder, quantity| {
                 builder.load(at(quantity, variable).expect("what a stage reads has a buffer"))
             };
-            for (quantity, value) in placed.stage.emit(builder, step, slope, load) {
+            for (quantity, value) in placed.stage.emit(builder, variable, step, slope, draw, load) {
                 at(quantity, variable).into_iter().for_each(|offset| builder.store(offset, value));
             }
         },
@@ -54,13 +60,15 @@ pub(super) fn ghost_program(system: &System, plan: &Plan, buffer: usize, axis: u
         // The layers set so far, which later rules may read.
         let mut set: FxHashMap<isize, Value> = FxHashMap::default();
         for rule in rules.iter().filter(|rule| rule.side.axis == axis) {
-            let ([edge, target], roots) = (plan.edge_and_target(rule), [rule.value]);
+            let ([edge, target], roots) = (rule.edge_and_target(system.grid()), [rule.value]);
             let data = constant_in_time(graph, &roots);
             let mut result = Value::default();
             Lowering::new(graph, &roots, |id| is_coefficient(graph, id)).emit(
                 &mut builder,
                 |builder, id| match graph[id] {
-                    Node::Leaf(Leaf::Time) => builder.uniform(TIME),
+                    Node::Leaf(leaf @ (Leaf::Time | Leaf::Parameter(_))) => {
+                        builder.uniform_leaf(system, leaf)
+                    }
                     Node::Leaf(Leaf::Variable(_, offset)) => {
                         let index = along.wrap(edge + isize::from(offset[axis]));
                         set.get(&index).copied().unwrap_or_else(|| builder.load(field + index * stride))

@@ -7,17 +7,19 @@ use paratime_equations::System;
 
 use super::barrier::Barrier;
 use super::layout::{Layout, Run};
-use super::plan::Plan;
-use super::program::{ghost_program, stage_program, uniforms};
+use super::plan::{Cycle, Plan};
+use super::program::{ghost_program, stage_program};
 use crate::backend::{Kernel, Shape, Shared};
-use crate::{CompileError, Isa, Steps};
+use crate::uniforms::{KEY, STEP, STEP_NUMBER, TIME, Uniforms};
+use crate::{CompileError, Cursor, Isa};
 
 /// One thread's copy of the kernels, set to work on some of the planes.
 #[derive(Clone)]
 pub(super) struct Sweeper {
     cycle: Vec<StageKernels>,
     stages_per_step: usize,
-    depends_on_time: bool,
+    changes_each_step: bool,
+    uniforms: Vec<f64>,
     width: usize,
     points: Run,
     /// For each axis, the runs that cover the lines along it.
@@ -34,16 +36,22 @@ struct StageKernels {
 }
 
 /// A run of steps.
-pub(super) struct Stint {
-    pub(super) steps: Steps,
-    pub(super) numbers: Range<u64>,
-    /// The place in the plan's cycle of the first stage.
+pub(super) struct Stint<'a> {
+    pub(super) at: Cursor,
+    pub(super) count: u64,
+    /// The place in the cycle of the first stage.
     pub(super) position: usize,
+    pub(super) uniforms: &'a Uniforms,
 }
 
 impl Sweeper {
     /// A sweeper for all the planes.
-    pub(super) fn compile(system: &System, plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
+    pub(super) fn compile(
+        system: &System,
+        plan: &Plan,
+        cycle: &Cycle,
+        isa: Isa,
+    ) -> Result<Self, CompileError> {
         let (layout, width) = (&plan.layout, isa.width());
         let faces = |buffer: usize| {
             let face = |axis: usize| {
@@ -53,8 +61,8 @@ impl Sweeper {
             };
             (0..layout.shape.len()).map(face).collect::<Result<_, _>>()
         };
-        let cycle = plan.cycle.iter().enumerate().map(|(position, placed)| {
-            let next = &plan.cycle[(position + 1) % plan.cycle.len()].stage;
+        let stages = cycle.stages.iter().enumerate().map(|(position, placed)| {
+            let next = &cycle.stages[(position + 1) % cycle.stages.len()].stage;
             Ok(StageKernels {
                 update: Kernel::compile(
                     isa,
@@ -66,9 +74,10 @@ impl Sweeper {
             })
         });
         let sweeper = Self {
-            cycle: cycle.collect::<Result<_, _>>()?,
-            stages_per_step: plan.stages_per_step,
-            depends_on_time: system.depends_on_time(),
+            cycle: stages.collect::<Result<_, _>>()?,
+            stages_per_step: cycle.stages_per_step,
+            changes_each_step: system.depends_on_time() || plan.is_noisy,
+            uniforms: Vec::new(),
             width,
             points: Run::default(),
             lines: Vec::new(),
@@ -90,9 +99,10 @@ impl Sweeper {
     }
 
     /// Sets the held and ghost points of a state that has just been put in buffer 0.
-    pub(super) fn prepare(&mut self, memory: &mut [f64], step: f64, time: f64) {
+    pub(super) fn prepare(&mut self, memory: &mut [f64], at: Cursor, uniforms: &Uniforms) {
         let last = self.cycle.last_mut().expect("a scheme has a stage");
-        last.bind(step, [time; 2]);
+        self.uniforms.clone_from(&uniforms.values);
+        last.bind(&mut self.uniforms, at, [0.0; 2]);
         for (face, lines) in last.faces.iter_mut().zip(&self.lines).rev() {
             // SAFETY: the memory is borrowed exclusively.
             unsafe { fill(face, lines, Shared::new(memory)) }
@@ -105,13 +115,14 @@ impl Sweeper {
     /// Either no other thread uses `memory`, or each member of the barrier's team runs the same
     /// stint on its own one of [`Layout::slabs`].
     pub(super) unsafe fn run(&mut self, memory: Shared, stint: &Stint, barrier: Option<&Barrier>) {
-        let (Stint { steps, numbers, .. }, mut position) = (stint, stint.position);
+        let Stint { at, count, mut position, uniforms } = *stint;
         let (first_lines, later_lines) = self.lines.split_first().expect("a grid has an axis");
-        let all_bound = numbers.start + (self.cycle.len() / self.stages_per_step) as u64;
-        for number in numbers.clone() {
+        let all_bound = (self.cycle.len() / self.stages_per_step) as u64;
+        self.uniforms.clone_from(&uniforms.values);
+        for taken in 0..count {
             for stage in &mut self.cycle[position..][..self.stages_per_step] {
-                if self.depends_on_time || number < all_bound {
-                    stage.bind(steps.size, stage.times.map(|share| steps.time(number as f64 + share)));
+                if self.changes_each_step || taken < all_bound {
+                    stage.bind(&mut self.uniforms, at.after(taken), stage.times);
                 }
                 let (first_face, later_faces) = stage.faces.split_first_mut().expect("a grid has an axis");
                 // SAFETY: a stage stores only to this thread's planes, since slabs start on whole
@@ -140,9 +151,16 @@ impl Sweeper {
 }
 
 impl StageKernels {
-    fn bind(&mut self, step: f64, [before, after]: [f64; 2]) {
-        self.update.bind(&uniforms(step, before));
-        self.faces.iter_mut().flatten().for_each(|face| face.bind(&uniforms(step, after)));
+    /// Sets the uniforms for the step from `at`, with the update and the faces at these shares of it.
+    fn bind(&mut self, uniforms: &mut [f64], at: Cursor, shares: [f64; 2]) {
+        let [before, after] = shares.map(|share| at.steps.time(at.done as f64 + share));
+        uniforms[STEP] = at.steps.size;
+        uniforms[KEY] = f64::from_bits(at.key);
+        uniforms[STEP_NUMBER] = (at.steps.number + at.done) as f64;
+        uniforms[TIME] = before;
+        self.update.bind(uniforms);
+        uniforms[TIME] = after;
+        self.faces.iter_mut().flatten().for_each(|face| face.bind(uniforms));
     }
 }
 

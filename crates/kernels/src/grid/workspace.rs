@@ -1,15 +1,20 @@
 //! The memory in which one slice of a grid is stepped, by one thread or by all.
 #![expect(unsafe_code, reason = "threads run kernels on slabs of one block of memory")]
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::Compiled;
+use paratime_equations::System;
+
 use super::barrier::Barrier;
 use super::choice::Choice;
+use super::coefficients::precompute;
+use super::plan::Plan;
 use super::sweep::{Stint, Sweeper};
-use crate::Steps;
 use crate::backend::{Aligned, Shared};
-use crate::drive::{CHUNK_CYCLES, Lanes};
+use crate::lanes::{CHUNK_CYCLES, Cursor, Lanes};
+use crate::uniforms::Uniforms;
+use crate::{CompileError, Inputs, Isa, Recipe};
 
 /// Estimated cycles that a thread needs in each stage to outweigh the wait at its end.
 const SLAB_CYCLES: f64 = 8_000.0;
@@ -20,125 +25,157 @@ const TEAM_CYCLES: f64 = 200_000.0;
 /// A pause copies the whole state, so even the largest grid takes this many steps between two.
 const FEWEST_STEPS: u64 = 8;
 
-pub(super) struct Workspace {
+/// What a workspace and its forks share.
+struct Compiled {
+    plan: Plan,
+    coefficients: Vec<f64>,
+    row_starts: Vec<usize>,
+    stage_cycles: f64,
+}
+
+pub(crate) struct Workspace {
     compiled: Arc<Compiled>,
     memory: Aligned,
     sweeper: Sweeper,
+    startup: Option<Sweeper>,
     /// The kernels of each thread of a team.
     crew: Vec<Mutex<Sweeper>>,
-    /// How many threads may share the work.
-    pub(super) threads: usize,
+    team_size: usize,
     choice: Choice,
-    steps: Steps,
-    loaded_at: u64,
-    done: u64,
+    uniforms: Uniforms,
+    at: Cursor,
+    /// The place in the plan's cycle of the next stage.
+    position: usize,
 }
 
 impl Workspace {
-    pub(super) fn new(compiled: Arc<Compiled>) -> Self {
+    pub(crate) fn compile(system: &System, recipe: Recipe, isa: Isa) -> Result<Self, CompileError> {
+        let plan = Plan::new(system, recipe);
+        let sweeper = Sweeper::compile(system, &plan, &plan.main, isa)?;
+        let startup =
+            plan.startup.as_ref().map(|cycle| Sweeper::compile(system, &plan, cycle, isa)).transpose()?;
+        let (coefficients, row_starts) = (precompute(system, &plan), plan.layout.row_starts());
+        let compiled = Compiled { plan, coefficients, row_starts, stage_cycles: sweeper.stage_cycles() };
+        Ok(Self::new(Arc::new(compiled), sweeper, startup, Uniforms::new(system.variables().len())))
+    }
+
+    fn new(compiled: Arc<Compiled>, sweeper: Sweeper, startup: Option<Sweeper>, uniforms: Uniforms) -> Self {
         // Padding that starts as NaN stays so, and never decays into slow subnormal numbers.
         let mut memory = Aligned::filled(compiled.plan.len(), f64::NAN);
         memory[compiled.plan.coefficient(0)..].copy_from_slice(&compiled.coefficients);
-        Self {
-            memory,
-            sweeper: compiled.sweeper.clone(),
-            compiled,
-            crew: Vec::new(),
-            threads: 1,
-            choice: Choice::new(),
-            steps: Steps { start: 0.0, size: 0.0, count: 0 },
-            loaded_at: 0,
-            done: 0,
-        }
+        let (crew, choice, at) = (Vec::new(), Choice::new(), Cursor::default());
+        Self { compiled, memory, sweeper, startup, crew, team_size: 1, choice, uniforms, at, position: 0 }
     }
 
-    fn team_size(&self) -> usize {
-        self.compiled.useful_threads().min(self.threads)
+    /// How many threads one slice can keep busy.
+    pub(crate) fn useful_threads(&self) -> usize {
+        ((self.compiled.stage_cycles / SLAB_CYCLES) as usize).max(1)
     }
 
-    /// The place in the plan's cycle of the next stage.
-    fn position(&self) -> usize {
-        let plan = &self.compiled.plan;
-        ((self.done - self.loaded_at) * plan.stages_per_step as u64 % plan.cycle.len() as u64) as usize
-    }
-
-    fn step_alone(&mut self, stint: &Stint) {
+    fn step_alone(&mut self, count: u64) {
+        let stint = Stint { at: self.at, count, position: self.position, uniforms: &self.uniforms };
+        let is_starting = self.at.done < self.compiled.plan.history as u64;
+        let sweeper = self.startup.as_mut().filter(|_| is_starting).unwrap_or(&mut self.sweeper);
         // SAFETY: the memory is borrowed exclusively.
-        unsafe { self.sweeper.run(Shared::new(&mut self.memory), stint, None) }
+        unsafe { sweeper.run(Shared::new(&mut self.memory), &stint, None) }
     }
 
-    fn step_as_team(&mut self, stint: &Stint) {
+    fn step_as_team(&mut self, count: u64) {
         let layout = &self.compiled.plan.layout;
-        let slabs = layout.slabs(self.team_size());
+        let slabs = layout.slabs(self.team_size);
         if self.crew.len() != slabs.len() {
             self.crew =
                 slabs.into_iter().map(|slab| self.sweeper.clone().for_planes(layout, slab).into()).collect();
         }
+        let stint = Stint { at: self.at, count, position: self.position, uniforms: &self.uniforms };
         let (memory, crew, barrier) =
             (Shared::new(&mut self.memory), &self.crew, Barrier::new(self.crew.len()));
         rayon::broadcast(|thread| {
             let Some(sweeper) = crew.get(thread.index()) else { return };
             let _membership = barrier.join();
             // SAFETY: there are no more slabs than threads, and each thread takes its own.
-            unsafe { sweeper.lock().expect("a panic ends the solve").run(memory, stint, Some(&barrier)) }
+            unsafe { sweeper.lock().expect("a panic ends the solve").run(memory, &stint, Some(&barrier)) }
         });
-    }
-
-    /// The place in memory of each row of the state in `buffer`.
-    fn rows(compiled: &Compiled, buffer: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let Compiled { plan, row_starts, variables, .. } = compiled;
-        let starts =
-            (0..*variables).flat_map(move |v| row_starts.iter().map(move |row| plan.field(buffer, v) + row));
-        starts.map(|start| start..start + plan.layout.row_len())
     }
 }
 
 impl Compiled {
-    /// How many threads one slice can keep busy.
-    pub(super) fn useful_threads(&self) -> usize {
-        ((self.stage_cycles / SLAB_CYCLES) as usize).max(1)
+    /// The place in memory of each row of a lane's values, with the state in `buffer`.
+    fn rows(&self, buffer: usize) -> impl Iterator<Item = Range<usize>> {
+        let Self { plan, row_starts, .. } = self;
+        let buffers = [buffer].into_iter().chain((1..=plan.history).map(|back| plan.earlier(back)));
+        let arrays = buffers
+            .flat_map(move |buffer| (0..plan.variables).map(move |variable| plan.field(buffer, variable)));
+        let starts = arrays.flat_map(move |array| row_starts.iter().map(move |row| array + row));
+        starts.map(move |start| start..start + plan.layout.row_len())
     }
 }
 
 impl Lanes for Workspace {
-    fn load(&mut self, _: usize, state: &[f64], steps: Steps, done: u64) {
-        for (row, values) in
-            Self::rows(&self.compiled, 0).zip(state.chunks_exact(self.compiled.plan.layout.row_len()))
+    fn load(&mut self, _: usize, values: &[f64], at: Cursor) {
+        for (values, row) in
+            values.chunks_exact(self.compiled.plan.layout.row_len()).zip(self.compiled.rows(0))
         {
             self.memory[row].copy_from_slice(values);
         }
-        self.sweeper.prepare(&mut self.memory, steps.size, steps.time(done as f64));
-        (self.steps, self.loaded_at, self.done) = (steps, done, done);
+        (self.at, self.position) = (at, 0);
+        self.sweeper.prepare(&mut self.memory, at, &self.uniforms);
     }
 
     fn step(&mut self, count: u64) {
-        let stint =
-            Stint { steps: self.steps, numbers: self.done..self.done + count, position: self.position() };
-        let cycles = self.compiled.step_cycles() * count as f64;
-        if self.team_size() > 1 && cycles > TEAM_CYCLES {
+        let starting = count.min((self.compiled.plan.history as u64).saturating_sub(self.at.done));
+        if starting > 0 {
+            self.step_alone(starting);
+            self.at.done += starting;
+        }
+        let count = count - starting;
+        if self.team_size > 1 && self.step_cycles() * count as f64 > TEAM_CYCLES {
             let mut choice = self.choice;
-            choice.time(count, |team| if team { self.step_as_team(&stint) } else { self.step_alone(&stint) });
+            choice.time(count, |team| if team { self.step_as_team(count) } else { self.step_alone(count) });
             self.choice = choice;
         } else {
-            self.step_alone(&stint);
+            self.step_alone(count);
         }
-        self.done += count;
+        let cycle = &self.compiled.plan.main;
+        self.position = (self.position + count as usize * cycle.stages_per_step) % cycle.stages.len();
+        self.at.done += count;
     }
 
-    fn read(&self, _: usize, state: &mut [f64]) {
+    fn read(&self, _: usize, values: &mut [f64]) {
         let plan = &self.compiled.plan;
-        let rows = Self::rows(&self.compiled, plan.cycle[self.position()].input());
-        for (row, values) in rows.zip(state.chunks_exact_mut(plan.layout.row_len())) {
+        let rows = self.compiled.rows(plan.main.stages[self.position].input());
+        for (values, row) in values.chunks_exact_mut(plan.layout.row_len()).zip(rows) {
             values.copy_from_slice(&self.memory[row]);
         }
     }
 
-    fn chunk(&self) -> u64 {
-        let cycles = if self.team_size() > 1 { 25.0 * TEAM_CYCLES } else { CHUNK_CYCLES };
-        ((cycles / self.compiled.step_cycles()) as u64).max(FEWEST_STEPS)
+    fn set_inputs(&mut self, inputs: &Inputs) {
+        self.uniforms.set(inputs);
+    }
+
+    fn step_cycles(&self) -> f64 {
+        self.compiled.stage_cycles * self.compiled.plan.main.stages_per_step as f64
     }
 
     fn aside(&mut self) -> &mut dyn Lanes {
         self
+    }
+
+    fn fork(&self) -> Box<dyn Lanes> {
+        Box::new(Self::new(
+            self.compiled.clone(),
+            self.sweeper.clone(),
+            self.startup.clone(),
+            self.uniforms.clone(),
+        ))
+    }
+
+    fn use_threads(&mut self, threads: usize) {
+        self.team_size = self.useful_threads().min(threads).min(rayon::current_num_threads());
+    }
+
+    fn chunk(&self) -> u64 {
+        let cycles = if self.team_size > 1 { 25.0 * TEAM_CYCLES } else { CHUNK_CYCLES };
+        ((cycles / self.step_cycles()) as u64).max(FEWEST_STEPS)
     }
 }

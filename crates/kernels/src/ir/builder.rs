@@ -46,8 +46,8 @@ impl Builder {
         value.value(self)
     }
 
-    pub(crate) fn uniform(&mut self, index: u32) -> Value {
-        self.intern(Op::Uniform(index))
+    pub(crate) fn uniform(&mut self, index: usize) -> Value {
+        self.intern(Op::Uniform(index as u32))
     }
 
     /// An offset must be loaded before it is stored to.

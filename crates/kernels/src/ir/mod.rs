@@ -8,6 +8,7 @@ mod builder;
 mod exponential;
 mod hoist;
 mod lower;
+mod random;
 mod trigonometric;
 
 pub(crate) use builder::Builder;

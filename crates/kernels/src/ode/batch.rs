@@ -1,85 +1,151 @@
 //! The lanes of one compiled step, with their data.
 
-use paratime_propagator::Leg;
+use paratime_equations::System;
 
-use super::program::row;
+use super::program::{Programs, row};
 use crate::backend::{Aligned, Kernel, Shape};
-use crate::drive::{CHUNK_CYCLES, Lanes};
 use crate::ir::{Cost, Hoisted};
-use crate::{CompileError, Isa, Steps};
+use crate::lanes::{Cursor, Lanes};
+use crate::uniforms::{STEP, Uniforms};
+use crate::{CompileError, Inputs, Isa, Recipe};
 
-#[derive(Clone)]
-pub(super) struct Batch {
-    kernel: Kernel,
+pub(crate) struct Batch {
+    main: Kernel,
+    startup: Option<Kernel>,
+    history: u64,
+    startup_left: u64,
+    uniforms: Uniforms,
     lanes: usize,
     /// Rows of one value for each lane.
     data: Aligned,
-    /// A batch of one lane, for detours.
-    aside: Option<Box<Batch>>,
+    aside: Option<Box<dyn Lanes>>,
+}
+
+impl Clone for Batch {
+    fn clone(&self) -> Self {
+        let (main, startup) = (self.main.clone(), self.startup.clone());
+        Self { main, startup, uniforms: self.uniforms.clone(), data: self.data.clone(), aside: None, ..*self }
+    }
 }
 
 impl Batch {
+    pub(crate) fn single(system: &System, recipe: Recipe, isa: Isa) -> Result<Self, CompileError> {
+        Self::compile(isa, &Programs::new(system, recipe, false), 1, 1)
+    }
+
+    /// A batch that suits `paths` paths in step with each other: it wastes few lanes on the last group.
+    pub(crate) fn for_paths(
+        system: &System,
+        recipe: Recipe,
+        isa: Isa,
+        paths: usize,
+    ) -> Result<Self, CompileError> {
+        let (programs, vectors) = (Programs::new(system, recipe, false), paths.div_ceil(isa.width()));
+        Self::compile(
+            isa,
+            &programs,
+            vectors.div_ceil(vectors.div_ceil(programs.best_vectors())),
+            isa.width(),
+        )
+    }
+
     pub(super) fn compile(
         isa: Isa,
-        program: &Hoisted,
-        unknowns: usize,
+        programs: &Programs,
         vectors: usize,
         width: usize,
     ) -> Result<Self, CompileError> {
-        let body = program.body.interleave(vectors, width);
-        let program = Hoisted { body, setup: program.setup.clone(), slots: program.slots };
-        let lanes = vectors * width;
+        let compile = |Hoisted { setup, body, slots }: &Hoisted| {
+            let wide = Hoisted { body: body.interleave(vectors, width), setup: setup.clone(), slots: *slots };
+            Kernel::from_hoisted(isa, wide, Shape { width, stride: 0 })
+        };
+        let (lanes, rows) = (vectors * width, row::FIRST_VALUE + (1 + programs.history) * programs.variables);
         Ok(Self {
-            kernel: Kernel::from_hoisted(isa, program, Shape { width, stride: 0 })?,
+            main: compile(&programs.main)?,
+            startup: programs.startup.as_ref().map(compile).transpose()?,
+            history: programs.history as u64,
+            startup_left: 0,
+            uniforms: Uniforms::new(programs.variables),
             lanes,
             // An idle lane holds NaN, which is never slow, as a subnormal number can be.
-            data: Aligned::filled((row::FIRST_UNKNOWN + unknowns) * lanes, f64::NAN),
+            data: Aligned::filled(rows * lanes, f64::NAN),
             aside: None,
         })
     }
 
-    pub(super) fn cost(&self) -> Cost {
-        self.kernel.cost()
+    /// Gives a wide batch the single lane that it needs to reach samples.
+    pub(super) fn set_aside(&mut self, single: Box<dyn Lanes>) {
+        self.aside = Some(single);
     }
 
-    /// Equips a wide batch to reach the samples of `legs`.
-    pub(super) fn take_detours_on(&mut self, single: &Self, legs: &[&mut Leg]) {
-        if legs.iter().any(|leg| leg.next_sample_time().is_some()) {
-            self.aside = Some(Box::new(single.clone()));
-        }
+    fn header(at: Cursor) -> [f64; row::FIRST_VALUE] {
+        let mut header = [0.0; row::FIRST_VALUE];
+        header[row::STEPS_DONE] = at.done as f64;
+        header[row::START_TIME] = at.steps.start;
+        header[row::STEP_SIZE] = at.steps.size;
+        header[row::FIRST_NUMBER] = at.steps.number as f64;
+        header[row::KEY] = f64::from_bits(at.key);
+        header
+    }
+
+    fn aim(&mut self, at: Cursor) {
+        self.startup_left = self.history.saturating_sub(at.done);
+        self.uniforms.values[STEP] = at.steps.size;
     }
 }
 
 impl Lanes for Batch {
-    fn load(&mut self, lane: usize, state: &[f64], steps: Steps, done: u64) {
-        let mut header = [0.0; row::FIRST_UNKNOWN];
-        header[row::STEPS_DONE] = done as f64;
-        header[row::START_TIME] = steps.start;
-        header[row::STEP_SIZE] = steps.size;
+    fn load(&mut self, lane: usize, values: &[f64], at: Cursor) {
         let cells = self.data[lane..].iter_mut().step_by(self.lanes);
-        cells.zip(header.iter().chain(state)).for_each(|(cell, &value)| *cell = value);
-        self.kernel.bind(&[steps.size]);
+        cells.zip(Self::header(at).iter().chain(values)).for_each(|(cell, &value)| *cell = value);
+        self.aim(at);
     }
 
     fn step(&mut self, count: u64) {
-        self.kernel.run(&mut self.data, 0, count as usize);
+        let starting = count.min(self.startup_left);
+        self.startup_left -= starting;
+        for (kernel, count) in [(self.startup.as_mut(), starting), (Some(&mut self.main), count - starting)] {
+            if let (Some(kernel), 1..) = (kernel, count) {
+                kernel.bind(&self.uniforms.values);
+                kernel.run(&mut self.data, 0, count as usize);
+            }
+        }
     }
 
-    fn read(&self, lane: usize, state: &mut [f64]) {
-        let cells = self.data[row::FIRST_UNKNOWN * self.lanes + lane..].iter().step_by(self.lanes);
-        state.iter_mut().zip(cells).for_each(|(value, &cell)| *value = cell);
+    fn read(&self, lane: usize, values: &mut [f64]) {
+        let cells = self.data[row::FIRST_VALUE * self.lanes + lane..].iter().step_by(self.lanes);
+        values.iter_mut().zip(cells).for_each(|(value, &cell)| *value = cell);
     }
 
-    fn chunk(&self) -> u64 {
-        let Cost { latency, throughput } = self.cost();
-        (CHUNK_CYCLES / latency.max(throughput).max(1.0)).ceil() as u64
+    fn carry(&mut self, rows: &mut [f64], at: Cursor, count: u64) {
+        let values = row::FIRST_VALUE * self.lanes..row::FIRST_VALUE * self.lanes + rows.len();
+        self.data.chunks_exact_mut(self.lanes).zip(Self::header(at)).for_each(|(row, value)| row.fill(value));
+        let keys = self.data[row::KEY * self.lanes..][..self.lanes].iter_mut().enumerate();
+        keys.for_each(|(lane, key)| *key = f64::from_bits(at.of_path(lane).key));
+        self.data[values.clone()].copy_from_slice(rows);
+        self.aim(at);
+        self.step(count);
+        rows.copy_from_slice(&self.data[values]);
+    }
+
+    fn set_inputs(&mut self, inputs: &Inputs) {
+        self.uniforms.set(inputs);
+    }
+
+    fn step_cycles(&self) -> f64 {
+        let Cost { latency, throughput } = self.main.cost();
+        latency.max(throughput).max(1.0)
     }
 
     fn aside(&mut self) -> &mut dyn Lanes {
-        if self.lanes == 1 {
-            self
-        } else {
-            self.aside.as_deref_mut().expect("a batch with samples is equipped")
-        }
+        if self.aside.is_some() { self.aside.as_deref_mut().expect("it was just seen") } else { self }
+    }
+
+    fn fork(&self) -> Box<dyn Lanes> {
+        Box::new(self.clone())
+    }
+
+    fn count(&self) -> usize {
+        self.lanes
     }
 }

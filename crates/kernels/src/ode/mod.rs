@@ -1,4 +1,4 @@
-//! Small systems: a slice in each SIMD lane, and the whole step fused in one loop.
+//! Small systems: a slice or a path in each SIMD lane, and the whole step fused in one loop.
 //!
 //! One step of a small system mostly waits for its own results, so a core takes several vectors of
 //! slices through a step in the time of one slice.
@@ -12,79 +12,77 @@ use paratime_equations::System;
 use paratime_propagator::Leg;
 use rayon::prelude::*;
 
-use self::batch::Batch;
-use self::program::step_program;
-use crate::drive::{Lanes, drive};
-use crate::ir::hoist;
-use crate::{CompileError, Isa, Schedule, Tableau};
+pub(crate) use self::batch::Batch;
+use self::program::Programs;
+use crate::drive::{Course, drive};
+use crate::lanes::{Lanes, THREADED_CYCLES};
+use crate::{CompileError, Inputs, Isa, Recipe};
 
-/// More vectors than this only spill.
-const MOST_VECTORS: usize = 8;
-
-/// Estimated cycles of work below which waking other threads does not pay.
-const THREADED_CYCLES: f64 = 100_000.0;
-
-pub(crate) struct OdeStepper {
-    single: Batch,
+/// The kernels that take several legs at once.
+pub(crate) struct Vectorised {
     /// Batches of one vector, two vectors, and so on.
-    wide: Vec<Batch>,
+    batches: Vec<Batch>,
     width: usize,
-    /// How many lanes a core steps in about the time of one.
     free_lanes: usize,
 }
 
-impl OdeStepper {
-    pub(crate) fn new(
+impl Vectorised {
+    pub(crate) fn compile(
         system: &System,
-        tableau: &Tableau,
-        schedule: &Schedule,
+        recipe: Recipe,
+        size_per_lane: bool,
         isa: Isa,
         most_legs: usize,
     ) -> Result<Self, CompileError> {
-        let (width, unknowns) = (isa.width(), system.unknowns());
-        let mut program = hoist(&step_program(system, tableau, false));
-        let single = Batch::compile(isa, &program, unknowns, 1, 1)?;
-        if most_legs > 1 && !schedule.is_even() {
-            program = hoist(&step_program(system, tableau, true));
+        let (width, programs) = (isa.width(), Programs::new(system, recipe, size_per_lane));
+        let needed = most_legs.div_ceil(width).min(programs.best_vectors());
+        let batches = (1..=needed).map(|vectors| Batch::compile(isa, &programs, vectors, width));
+        Ok(Self {
+            batches: batches.collect::<Result<_, _>>()?,
+            width,
+            free_lanes: programs.free_vectors() * width,
+        })
+    }
+
+    /// How many lanes a core steps in about the time of one.
+    pub(crate) fn free_lanes(&self) -> usize {
+        self.free_lanes
+    }
+
+    pub(crate) fn set_inputs(&mut self, inputs: &Inputs) {
+        self.batches.iter_mut().for_each(|batch| batch.set_inputs(inputs));
+    }
+
+    /// `single` is the lane to copy for the short steps to samples.
+    pub(crate) fn advance(
+        &self,
+        mut legs: Vec<&mut Leg>,
+        single: &dyn Lanes,
+        course: &Course,
+        deadline: Instant,
+    ) {
+        // A batch is in its start-up or past it as a whole.
+        if course.history > 0 && legs.iter().any(|leg| leg.steps == 0) {
+            legs.retain(|leg| leg.steps == 0);
         }
-        let cost = program.body.cost();
-        let filling = cost.latency / cost.throughput;
-        let free_lanes = (filling as usize).clamp(1, MOST_VECTORS) * width;
-        // A core looks only so far ahead, so it takes about twice the vectors that would fill the waits.
-        let full_vectors = ((2.0 * filling).ceil() as usize).clamp(1, MOST_VECTORS);
-        let needed = if most_legs > 1 { most_legs.div_ceil(width).min(full_vectors) } else { 0 };
-        let wide = (1..=needed).map(|vectors| Batch::compile(isa, &program, unknowns, vectors, width));
-        Ok(Self { single, wide: wide.collect::<Result<_, _>>()?, width, free_lanes })
-    }
-
-    pub(crate) fn concurrency(&self) -> usize {
-        self.free_lanes * rayon::current_num_threads()
-    }
-
-    pub(crate) fn one_lane(&mut self) -> &mut dyn Lanes {
-        &mut self.single
-    }
-
-    pub(crate) fn advance(&mut self, legs: &mut [&mut Leg], schedule: &Schedule, deadline: Instant) {
-        if legs.len() == 1 || self.wide.is_empty() {
-            return legs.chunks_mut(1).for_each(|leg| drive(&mut self.single, leg, schedule, deadline));
-        }
-        let steps = legs.iter().map(|leg| schedule.slices()[leg.slice].count - leg.steps).max().unwrap_or(0);
+        let steps = legs.iter().map(|leg| course.cursor(leg).steps.count - leg.steps).max().unwrap_or(0);
         let vectors = legs.len().div_ceil(self.width);
-        let cycles = self.wide[0].cost().throughput * vectors as f64 * steps as f64;
+        let cycles = self.batches[0].step_cycles() * vectors as f64 * steps as f64;
         let threads = if cycles < THREADED_CYCLES { 1 } else { rayon::current_num_threads().min(vectors) };
 
         // Equal batches, as many for each thread. Each gets an equal share of the time, so they stay
         // level, and the next call can form the same batches again.
-        let rounds = vectors.div_ceil(self.wide.len() * threads);
+        let rounds = vectors.div_ceil(self.batches.len() * threads);
         let share = deadline.saturating_duration_since(Instant::now()) / rounds as u32;
-        let batches = deal(legs, vectors, (rounds * threads).min(vectors), self.width);
         let run = |legs: &mut [&mut Leg]| {
-            let mut batch = self.wide[legs.len().div_ceil(self.width) - 1].clone();
-            batch.take_detours_on(&self.single, legs);
-            drive(&mut batch, legs, schedule, Instant::now() + share);
+            let mut batch = self.batches[legs.len().div_ceil(self.width) - 1].clone();
+            if legs.iter().any(|leg| leg.next_sample_time().is_some()) {
+                batch.set_aside(single.fork());
+            }
+            drive(&mut batch, legs, course, Instant::now() + share);
         };
-        if threads == 1 { batches.into_iter().for_each(run) } else { batches.into_par_iter().for_each(run) }
+        let dealt = deal(&mut legs, vectors, (rounds * threads).min(vectors), self.width);
+        if threads == 1 { dealt.into_iter().for_each(run) } else { dealt.into_par_iter().for_each(run) }
     }
 }
 

@@ -42,7 +42,7 @@ const FORMS: [&str; 30] = [
     "(floor(3*x) + sign(-y) + (x <= y and y != 0)*@)",
 ];
 
-fn expression(random: &mut Pcg64Mcg, depth: u32) -> String {
+pub(crate) fn expression(random: &mut Pcg64Mcg, depth: u32) -> String {
     if depth == 0 {
         return (*["x", "y", "x", "y", "t", "0.3", "2"].choose(random).unwrap()).into();
     }

@@ -1,5 +1,6 @@
 //! The compiled steppers, through the crate's public interface.
 
+mod derivatives;
 mod expressions;
 mod functions;
 mod schemes;
@@ -7,7 +8,7 @@ mod schemes;
 use std::time::{Duration, Instant};
 
 use paratime_equations::{Declaration, Equations, Scope, Source, System};
-use paratime_kernels::{Isa, Schedule, Stepper, Tableau};
+use paratime_kernels::{Cursor, Isa, Schedule, Stepper, Tableau};
 use paratime_propagator::{Leg, Propagator};
 
 fn system(equations: &[(&str, &str)]) -> System {
@@ -27,7 +28,7 @@ fn cross(
     starts: &[Vec<f64>],
 ) -> Vec<Leg> {
     let schedule = Schedule::new(&span, (span[1] - span[0]).abs() / steps as f64);
-    let mut stepper = Stepper::new(system, tableau, schedule, isa, starts.len()).unwrap();
+    let mut stepper = Stepper::new(system, *tableau, schedule, isa, starts.len()).unwrap();
     let mut legs: Vec<Leg> = starts.iter().map(|start| Leg::new(0, span, start[..].into())).collect();
     while legs.iter().any(Leg::is_open) {
         stepper.advance(&mut legs, Instant::now() + Duration::from_secs(1));
@@ -39,10 +40,10 @@ fn cross(
 fn compiled(expression: &str) -> impl FnMut(f64, f64) -> f64 + use<> {
     let system = system(&[("x", "0"), ("y", "0"), ("f", expression)]);
     let mut stepper =
-        Stepper::new(&system, &Tableau::EULER, Schedule::new(&[0.0, 1.0], 1.0), Isa::best(), 1).unwrap();
+        Stepper::new(&system, Tableau::EULER, Schedule::new(&[0.0, 1.0], 1.0), Isa::best(), 1).unwrap();
     move |x, y| {
-        let (mut state, step) = ([x, y, 0.0], stepper.schedule().slices()[0]);
-        stepper.carry(&mut state, step);
+        let (mut state, steps) = ([x, y, 0.0], stepper.schedule().slices()[0]);
+        stepper.carry(&mut state, Cursor { steps, ..Cursor::default() });
         state[2]
     }
 }

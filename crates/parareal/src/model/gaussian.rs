@@ -65,6 +65,8 @@ struct Posterior {
     candidate: Candidate,
     /// A column for each point of the variable, and a row for each sample in use.
     coefficients: Mat<f64>,
+    /// The variance of the process, at the variable's point where it is largest.
+    amplitude: f64,
 }
 
 #[derive(Default)]
@@ -74,11 +76,14 @@ pub(super) struct Gaussian {
     /// The samples that are not wild.
     used: Vec<usize>,
     posteriors: Vec<Option<Posterior>>,
+    /// The posteriors' factors, kept only once their doubts are asked for.
+    factors: BTreeMap<Candidate, Option<Mat<f64>>>,
 }
 
 impl Model for Gaussian {
     fn fit(&mut self, data: &TrainingSet, pulse: &mut Pulse) -> Result<(), Error> {
         self.posteriors.clear();
+        self.factors.clear();
         let Some(first) = data.samples.first() else { return Ok(()) };
         for index in data.samples.len() - self.distances.missing(data).len()..data.samples.len() {
             let mut row = distances_to(&data.samples[index].input, data.samples[..index].par_iter(), data);
@@ -100,8 +105,9 @@ impl Model for Gaussian {
                 let mut coefficients =
                     targets(data, &self.used, &Vec::from_iter(variable * points..(variable + 1) * points));
                 solve_lower_triangular_in_place(factor.as_ref(), coefficients.as_mut(), Par::Seq);
+                let amplitude = largest_size(&squared_lengths(&coefficients)) / self.used.len() as f64;
                 solve_upper_triangular_in_place(factor.transpose(), coefficients.as_mut(), Par::Seq);
-                self.posteriors[variable] = Some(Posterior { candidate, coefficients });
+                self.posteriors[variable] = Some(Posterior { candidate, coefficients, amplitude });
                 pulse.beat()?;
             }
         }
@@ -120,7 +126,7 @@ impl Model for Gaussian {
         let points = data.metric.points(sum);
         let mut shared: BTreeMap<Candidate, Vec<f64>> = BTreeMap::new();
         for (sum, posterior) in sum.chunks_exact_mut(points).zip(&self.posteriors) {
-            let Posterior { candidate, coefficients } = posterior.as_ref()?;
+            let Posterior { candidate, coefficients, .. } = posterior.as_ref()?;
             let correlations = shared.entry(*candidate).or_insert_with(|| {
                 let mut correlations: Vec<f64> =
                     distances.iter().map(|&d| candidate.correlation(d)).collect();
@@ -134,6 +140,28 @@ impl Model for Gaussian {
                 .for_each(|(point, sum)| *sum += dot(coefficients.col_as_slice(point), correlations));
         }
         Some(())
+    }
+
+    fn doubts(&mut self, queries: &[Point], data: &TrainingSet) -> Vec<Vec<f64>> {
+        let samples = self.used.par_iter().map(|&index| &data.samples[index]);
+        let distances: Vec<Vec<f64>> =
+            queries.iter().map(|query| distances_to(query, samples.clone(), data)).collect();
+        let mut doubts = vec![Vec::new(); queries.len()];
+        for posterior in &self.posteriors {
+            let &Some(Posterior { candidate, amplitude, .. }) = posterior else { return Vec::new() };
+            if !self.factors.contains_key(&candidate) {
+                self.factors.insert(candidate, self.factorise(&self.used, candidate));
+            }
+            let Some(factor) = &self.factors[&candidate] else { return Vec::new() };
+            let mut whitened = Mat::from_fn(self.used.len(), queries.len(), |row, query| {
+                candidate.correlation(distances[query][row])
+            });
+            solve_lower_triangular_in_place(factor.as_ref(), whitened.as_mut(), Par::Seq);
+            for (doubts, explained) in doubts.iter_mut().zip(squared_lengths(&whitened)) {
+                doubts.push((amplitude * ((1.0 - explained).max(0.0) + NUGGETS[candidate.nugget])).sqrt());
+            }
+        }
+        if self.posteriors.is_empty() { Vec::new() } else { doubts }
     }
 }
 
@@ -203,9 +231,7 @@ impl Gaussian {
         let log_determinant: f64 = (0..samples.len()).map(|index| 2.0 * log(factor[(index, index)])).sum();
         let mut whitened = targets.clone();
         solve_lower_triangular_in_place(factor.as_ref(), whitened.as_mut(), Par::Seq);
-        let misfits: Vec<f64> =
-            (0..whitened.ncols()).map(|c| dot(whitened.col_as_slice(c), whitened.col_as_slice(c))).collect();
-        profile_costs(&misfits, variables, samples.len(), log_determinant).collect()
+        profile_costs(&squared_lengths(&whitened), variables, samples.len(), log_determinant).collect()
     }
 
     /// The kernel's Cholesky factor, in the lower triangle. One thread gives the same bits every time.
@@ -241,6 +267,12 @@ fn distances_to<'a>(
     samples
         .with_min_len(fewest)
         .map(|sample| data.metric.squared_distance(&sample.input, point) / points)
+        .collect()
+}
+
+fn squared_lengths(columns: &Mat<f64>) -> Vec<f64> {
+    (0..columns.ncols())
+        .map(|column| dot(columns.col_as_slice(column), columns.col_as_slice(column)))
         .collect()
 }
 

@@ -64,6 +64,11 @@ impl Correction {
         }
     }
 
+    /// Whether it can say how wrong its predictions may be.
+    pub fn has_doubts(self) -> bool {
+        matches!(self, Self::Gaussian | Self::NearestGaussian { .. })
+    }
+
     /// Whether its samples hold G as well as F - G.
     pub(crate) fn keeps_coarse(self) -> bool {
         matches!(self, Self::Secant { .. })
@@ -103,6 +108,11 @@ pub(crate) trait Model {
         own: Option<&[f64]>,
         data: &TrainingSet,
     ) -> Option<()>;
+
+    /// For each query, the standard deviation of each variable's prediction; empty if it has none.
+    fn doubts(&mut self, _queries: &[Point], _data: &TrainingSet) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
 }
 
 struct LastDiscrepancy;

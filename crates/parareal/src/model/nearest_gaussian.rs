@@ -13,7 +13,7 @@ use super::{Model, profile_costs};
 use crate::Error;
 use crate::observer::Pulse;
 use crate::training::{Index, Point, Sample, TrainingSet};
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, largest_size};
 
 /// Candidate lengths are 2 to these powers.
 const OCTAVES: std::ops::RangeInclusive<i32> = -6..=10;
@@ -35,11 +35,44 @@ struct Choice {
     /// The weights of the others' differences from the nearest, and the extra weight of the nearest.
     weights: DVector<f64>,
     of_nearest: f64,
+    /// The prediction's scaled variance, at the variable's point of largest amplitude.
+    variance: f64,
 }
 
 impl NearestGaussian {
     pub(super) fn new(neighbours: usize) -> Self {
         Self { neighbours, index: Index::default() }
+    }
+
+    /// The samples around `query`, and each variable's most likely process on them.
+    fn choose<'a>(&self, query: &Point, data: &'a TrainingSet) -> Option<(Neighbourhood<'a>, Vec<Choice>)> {
+        let around = Neighbourhood::new(data, &self.index.nearest(data, query, self.neighbours), query)?;
+        let (anchor, rises) = (around.anchor(Sample::discrepancy), around.rises(Sample::discrepancy));
+        let (count, variables) = (rises.ncols(), query.state.len() / data.metric.points(&query.state));
+        let mut choices: Vec<Option<Choice>> = (0..variables).map(|_| None).collect();
+        for octave in OCTAVES {
+            let (kernel, falls) = conditioned_kernel(&around.products, 0.25f64.powi(octave));
+            let residuals = &rises - &anchor * falls.rows(0, count).transpose();
+            let with_query = kernel.column(count);
+            for nugget in NUGGETS {
+                let Some(factor) = factorise(&kernel, nugget) else { continue };
+                let whitened = whiten(&factor, residuals.clone());
+                let misfits = anchor.component_mul(&anchor) + whitened.component_mul(&whitened).column_sum();
+                let costs = profile_costs(misfits.as_slice(), variables, count + 1, log_determinant(&factor));
+                let misfits = misfits.as_slice().chunks_exact(misfits.len() / variables);
+                for ((choice, cost), misfits) in choices.iter_mut().zip(costs).zip(misfits) {
+                    if choice.as_ref().is_none_or(|best| cost < best.cost) {
+                        let weights = factor.solve(&with_query.rows(0, count));
+                        let of_nearest = falls[count] - weights.dot(&falls.rows(0, count));
+                        let unexplained =
+                            (with_query[count] - weights.dot(&with_query.rows(0, count))).max(0.0);
+                        let variance = (unexplained + nugget) * largest_size(misfits) / (count + 1) as f64;
+                        *choice = Some(Choice { cost, weights, of_nearest, variance });
+                    }
+                }
+            }
+        }
+        Some((around, choices.into_iter().collect::<Option<_>>()?))
     }
 }
 
@@ -56,34 +89,26 @@ impl Model for NearestGaussian {
         _: Option<&[f64]>,
         data: &TrainingSet,
     ) -> Option<()> {
-        let around = Neighbourhood::new(data, &self.index.nearest(data, query, self.neighbours), query)?;
-        let (anchor, rises) = (around.anchor(Sample::discrepancy), around.rises(Sample::discrepancy));
-        let (count, points) = (rises.ncols(), data.metric.points(sum));
-        let mut choices: Vec<Option<Choice>> = (0..sum.len() / points).map(|_| None).collect();
-        for octave in OCTAVES {
-            let (kernel, falls) = conditioned_kernel(&around.products, 0.25f64.powi(octave));
-            let residuals = &rises - &anchor * falls.rows(0, count).transpose();
-            for factor in NUGGETS.into_iter().filter_map(|nugget| factorise(&kernel, nugget)) {
-                let whitened = whiten(&factor, residuals.clone());
-                let misfits = anchor.component_mul(&anchor) + whitened.component_mul(&whitened).column_sum();
-                let costs =
-                    profile_costs(misfits.as_slice(), choices.len(), count + 1, log_determinant(&factor));
-                for (choice, cost) in choices.iter_mut().zip(costs) {
-                    if choice.as_ref().is_none_or(|best| cost < best.cost) {
-                        let weights = factor.solve(&kernel.column(count).rows(0, count));
-                        let of_nearest = falls[count] - weights.dot(&falls.rows(0, count));
-                        *choice = Some(Choice { cost, weights, of_nearest });
-                    }
-                }
-            }
-        }
-        for (variable, choice) in choices.into_iter().enumerate() {
-            let Choice { weights, of_nearest, .. } = choice?;
+        let (around, choices) = self.choose(query, data)?;
+        let points = data.metric.points(sum);
+        for (variable, Choice { weights, of_nearest, .. }) in choices.into_iter().enumerate() {
             let unknowns = variable * points..(variable + 1) * points;
             around.interpolate(sum, unknowns.clone(), &weights, Sample::discrepancy);
             add_scaled(&mut sum[unknowns.clone()], of_nearest, &around.nearest().discrepancy[unknowns]);
         }
         Some(())
+    }
+
+    fn doubts(&mut self, queries: &[Point], data: &TrainingSet) -> Vec<Vec<f64>> {
+        let of_query = |query| {
+            let choices = self.choose(query, data)?.1.into_iter().enumerate();
+            Some(
+                choices
+                    .map(|(variable, choice)| choice.variance.sqrt() / data.metric.factor(variable))
+                    .collect(),
+            )
+        };
+        queries.iter().map(of_query).collect::<Option<_>>().unwrap_or_default()
     }
 }
 

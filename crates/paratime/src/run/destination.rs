@@ -6,7 +6,7 @@ use std::path::Path;
 use paratime_exports::Format;
 use paratime_service::{Problem, ProblemKind};
 
-/// The file that `--out` names. An earlier file there stays until the new one is whole.
+/// The file that a flag names. An earlier file there stays until the new one is whole.
 pub(super) struct Destination<'a> {
     path: &'a Path,
     folder: &'a Path,

@@ -36,8 +36,17 @@ pub(crate) struct Run {
     /// Write the solution, or a sweep's table, to a .json or .csv file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Write an inference's draws to a .json or .csv file
+    #[arg(long, value_name = "FILE")]
+    samples: Option<PathBuf>,
     #[command(flatten)]
     machine: Machine,
+}
+
+/// The files that were asked for.
+struct Files<'a> {
+    out: Option<Destination<'a>>,
+    samples: Option<Destination<'a>>,
 }
 
 /// How a solve fell short.
@@ -53,7 +62,7 @@ impl Run {
         let (resources, mut text) = (self.machine.resources(), Vec::new());
         let (status, fault) = match self.prepare(&mut text, &resources) {
             Err(problem) => (BAD_INPUT, Fault::NoResult(problem)),
-            Ok((request, out)) => match self.solve(request, out, &resources) {
+            Ok((request, files)) => match self.solve(request, files, &resources) {
                 Ok(()) => return ExitCode::SUCCESS,
                 Err(fault) => (SOLVE_FAILED, fault),
             },
@@ -67,35 +76,44 @@ impl Run {
         ExitCode::from(status)
     }
 
-    fn prepare(
-        &self,
-        text: &mut Vec<u8>,
-        resources: &Resources,
-    ) -> Result<(Request, Option<Destination<'_>>), Problem> {
-        let out = self.out.as_deref().map(Destination::new).transpose()?;
+    fn prepare(&self, text: &mut Vec<u8>, resources: &Resources) -> Result<(Request, Files<'_>), Problem> {
+        let [out, samples] =
+            [&self.out, &self.samples].map(|path| path.as_deref().map(Destination::new).transpose());
+        let files = Files { out: out?, samples: samples? };
         read_spec(&self.spec, text).map_err(|error| {
             ProblemKind::BadRequest.because(format!("Cannot read {}: {error}.", self.spec.display()))
         })?;
-        Ok((Request::from_json(text, resources)?, out))
+        let request = Request::from_json(text, resources)?;
+        if files.samples.is_some()
+            && !matches!(&request, Request::Single(single) if single.inference().is_some())
+        {
+            return Err(
+                ProblemKind::BadRequest.because("--samples needs a spec with `inference` and no `sweep`.")
+            );
+        }
+        Ok((request, files))
     }
 
-    fn solve(&self, request: Request, out: Option<Destination>, resources: &Resources) -> Result<(), Fault> {
+    fn solve(&self, request: Request, files: Files, resources: &Resources) -> Result<(), Fault> {
         match request {
             Request::Single(experiment) => {
                 let outcome = experiment.run(resources, &mut Meter::new(String::new()), None);
                 let outcome = outcome.map_err(|failure| Fault::NoResult(failure.into()))?;
-                self.deliver_solution(outcome, out)
+                self.deliver_solution(outcome, files)
             }
-            Request::Sweep(sweep) => self.deliver_table(&run_cases(sweep, resources), out),
+            Request::Sweep(sweep) => self.deliver_table(&run_cases(sweep, resources), files.out),
         }
         .map_err(Fault::WithResult)
     }
 
-    fn deliver_solution(&self, outcome: Outcome, out: Option<Destination>) -> Result<(), Problem> {
-        let Outcome { report, solution } = outcome;
+    fn deliver_solution(&self, outcome: Outcome, files: Files) -> Result<(), Problem> {
+        let Outcome { report, solution, samples } = outcome;
         let printed = self.print(&report, || summary::of_report(&report));
+        if let Some((out, samples)) = files.samples.zip(samples) {
+            out.write(|format, file| format.write_samples(&samples, file))?;
+        }
         let solution = solution?;
-        if let Some(out) = out {
+        if let Some(out) = files.out {
             out.write(|format, file| format.write_solution(&solution.layout, [Ok(&solution.values)], file))?;
         }
         printed
@@ -137,7 +155,9 @@ fn run_cases(sweep: Sweep, resources: &Resources) -> SweepTable {
     let row = |(index, case): (usize, Case)| {
         let meter = Meter::new(format!("case {} of {count}: ", index + 1));
         let (result, error) = match run_case(&case, resources, meter) {
-            Ok(Outcome { report, solution }) => (Some((&report).into()), solution.err().map(Problem::from)),
+            Ok(Outcome { report, solution, .. }) => {
+                (Some((&report).into()), solution.err().map(Problem::from))
+            }
             Err(problem) => (None, Some(problem)),
         };
         SweepRow { values: case.values, job: None, result, error: error.map(|problem| problem.detail) }

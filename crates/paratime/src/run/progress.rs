@@ -28,13 +28,18 @@ impl Meter {
     fn message(&self, progress: &Progress) -> String {
         let Progress { phase, iterations, converged_slices, slices, sweep_done, seconds_left, .. } =
             *progress;
+        let (percent, accepted) =
+            (100.0 * sweep_done, format!("{converged_slices} of {slices} slices accepted"));
         let stage = match phase {
-            Phase::Solving => format!("iteration {} at {:.0}%", iterations + 1, 100.0 * sweep_done),
-            Phase::Comparing => "serial comparison".into(),
+            Phase::Calibrating => format!("calibration at {percent:.0}%"),
+            Phase::Inferring => format!("inference at {percent:.0}%"),
+            Phase::Solving => format!("iteration {} at {percent:.0}%, {accepted}", iterations + 1),
+            Phase::Comparing => format!("serial comparison, {accepted}"),
+            Phase::Ensemble => format!("ensemble at {percent:.0}%"),
         };
         let left = seconds_left.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let left = left.map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default();
-        format!("{}{stage}, {converged_slices} of {slices} slices accepted{left}", self.label)
+        format!("{}{stage}{left}", self.label)
     }
 }
 
@@ -42,7 +47,12 @@ impl Observer for Meter {
     fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
         if !self.bar.is_hidden() {
             // A sweep always settles at least its first slice.
-            let done = (progress.converged_slices as f64 + progress.sweep_done) / progress.slices as f64;
+            let done = match progress.phase {
+                Phase::Solving | Phase::Comparing => {
+                    (progress.converged_slices as f64 + progress.sweep_done) / progress.slices as f64
+                }
+                _ => progress.sweep_done,
+            };
             self.bar.set_position((done * STEPS as f64) as u64);
             self.bar.set_message(self.message(progress));
         } else if progress.elapsed_seconds >= self.next_line_seconds {

@@ -1,7 +1,7 @@
 //! Results, for a person at a terminal.
 
 use comfy_table::{Table, presets};
-use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings};
+use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings, UnknownSummary};
 use serde_json::{Value, json};
 
 use super::diagnostic::printable;
@@ -14,7 +14,7 @@ const SHOWN_CHARS: usize = 40;
 
 pub(super) fn of_report(report: &Report) -> String {
     let Report { spec, machine, .. } = report;
-    let Timings { total_seconds, compile_seconds, fine_seconds, coarse_seconds, model_seconds } =
+    let Timings { total_seconds, compile_seconds, fine_seconds, coarse_seconds, model_seconds, .. } =
         report.timings;
     let mut lines = vec![
         format!(
@@ -43,6 +43,22 @@ pub(super) fn of_report(report: &Report) -> String {
         let entry = if index < SHOWN_VARIABLES { final_value(name, values) } else { "...".into() };
         lines.push(format!("  {:10}{entry}", if index == 0 { "final" } else { "" }));
     }
+    if let Some(ensemble) = &report.ensemble {
+        lines.push(format!("  bands     {}. {}", counted(ensemble.paths, "path"), ensemble.describes));
+        let spreads = ensemble.final_state.iter().take(SHOWN_VARIABLES);
+        lines.extend(spreads.map(|(name, spread)| {
+            format!("{:12}{}", "", final_value(&format!("sd of {name}"), &spread.sd.values))
+        }));
+    }
+    for (index, (name, unknown)) in report.posterior.iter().flatten().enumerate() {
+        let UnknownSummary { mean, sd, interval: [low, high], ess, rhat } = unknown;
+        lines.push(format!(
+            "  {:10}{name} = {mean:.4e}, sd {sd:.2e}, 95% from {low:.4e} to {high:.4e}, ESS {ess:.0}, R-hat {:.3}",
+            if index == 0 { "posterior" } else { "" },
+            rhat.unwrap_or(f64::INFINITY),
+        ));
+    }
+    lines.extend(report.advice.iter().map(|advice| format!("  advice    {advice}")));
     lines.join("\n")
 }
 

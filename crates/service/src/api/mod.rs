@@ -59,6 +59,8 @@ fn guarded_routes() -> OpenApiRouter<App> {
         .routes(routes!(outputs::get_table_csv))
         .routes(routes!(outputs::get_solution_json))
         .routes(routes!(outputs::get_solution_csv))
+        .routes(routes!(outputs::get_samples_json))
+        .routes(routes!(outputs::get_samples_csv))
         .routes(routes!(presets::list_presets))
         .routes(routes!(presets::get_preset))
         .routes(routes!(system::get_metrics))

@@ -10,9 +10,10 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use paratime_experiment::spec::Spec;
-use paratime_experiment::{Layout, Report, SweepTable};
+use paratime_experiment::{Layout, Report, Samples, SweepTable};
 use paratime_exports::Format;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -131,6 +132,39 @@ pub(super) async fn get_solution_csv(
     solution(&app, id, Format::Csv).await
 }
 
+/// Get an inference's draws as JSON
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/samples.json", tag = "outputs", params(JobPath),
+    responses(
+        (status = 200, description = "The draws after the warm-up.", body = Samples),
+        (status = 409, description = "The job has no result, or it is not an inference."),
+    )
+)]
+pub(super) async fn get_samples_json(
+    State(app): State<App>,
+    Path(JobPath { id }): Path<JobPath>,
+) -> Result<Response, Problem> {
+    stored_json(&app.queue, &finished_job(&app.queue, id).await?, Part::Samples).await
+}
+
+/// Get an inference's draws as CSV
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/samples.csv", tag = "outputs", params(JobPath),
+    responses(
+        (status = 200, description = "A row for each draw.", body = String, content_type = "text/csv"),
+        (status = 409, description = "The job has no result, or it is not an inference."),
+    )
+)]
+pub(super) async fn get_samples_csv(
+    State(App { queue, downloads, .. }): State<App>,
+    Path(JobPath { id }): Path<JobPath>,
+) -> Result<Response, Problem> {
+    let stored =
+        chunks(queue.clone(), find_part(&queue, &finished_job(&queue, id).await?, Part::Samples).await?);
+    let body = downloads.body(move |out| Format::Csv.write_samples(&parse(stored)?, out));
+    Ok(typed(Format::Csv, body.await))
+}
+
 async fn finished_job(queue: &Queue, id: JobId) -> Result<Job, Problem> {
     let job = queue.job(id).await?;
     if !job.status.is_final() {
@@ -144,6 +178,7 @@ async fn find_part(queue: &Queue, job: &Job, part: Part) -> Result<StoredPart, P
         ProblemKind::NoOutput.because(match (job.cases, &job.error) {
             (Some(_), _) => "A sweep has no solution of its own. Each of its cases has one.".into(),
             (_, Some(error)) => format!("The job failed. {}", error.detail),
+            _ if part == Part::Samples && job.summary.is_some() => "Only an inference has samples.".into(),
             _ => "The job was cancelled or deleted.".into(),
         })
     })
@@ -178,12 +213,16 @@ async fn solution(
     let layout = chunks(queue.clone(), find_part(queue, &job, Part::Layout).await?);
     let mut values = chunks(queue.clone(), find_part(queue, &job, Part::Solution).await?);
     let body = downloads.body(move |out| {
-        let layout: Layout =
-            serde_json::from_reader(BufReader::new(SyncIoBridge::new(StreamReader::new(layout))))?;
+        let layout: Layout = parse(layout)?;
         let values = std::iter::from_fn(|| Handle::current().block_on(values.next()));
         format.write_solution(&layout, values.map(|bytes| bytes.map(doubles)), out)
     });
     Ok(typed(format, body.await))
+}
+
+/// Blocks, so it belongs on a download's own thread.
+fn parse<T: DeserializeOwned>(chunks: impl Stream<Item = io::Result<Bytes>> + Unpin) -> io::Result<T> {
+    Ok(serde_json::from_reader(BufReader::new(SyncIoBridge::new(StreamReader::new(chunks))))?)
 }
 
 fn doubles(bytes: Bytes) -> Vec<f64> {

@@ -72,8 +72,9 @@ impl Observer for Reporter<'_> {
     }
 }
 
-fn send_outcome(Outcome { report, solution }: Outcome, outbox: &mut Outbox) -> io::Result<Ending> {
+fn send_outcome(Outcome { report, solution, samples }: Outcome, outbox: &mut Outbox) -> io::Result<Ending> {
     send_json(Part::Result, &report, outbox)?;
+    samples.iter().try_for_each(|samples| send_json(Part::Samples, samples, outbox))?;
     if let Ok(solution) = &solution {
         send_json(Part::Layout, &solution.layout, outbox)?;
         for (number, values) in (0..).zip(solution.values.chunks(CHUNK_BYTES / size_of::<f64>())) {

@@ -1,0 +1,274 @@
+//! The data, the unknowns and the chains.
+
+use indexmap::IndexMap;
+use paratime_equations::{Evaluator, Leaf, Source, System, did_you_mean};
+use paratime_kernels::derive_key;
+use paratime_uncertainty::{Column, Inference, LikelihoodKind, Prior};
+
+use super::observations::{self, Table};
+use super::{Constants, Integrator, count_in, positive, problem, source};
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_CHAINS, MAX_DRAWN_VALUES, MAX_KALMAN_VALUES, MAX_PARTICLES, MAX_PRIORS};
+use crate::spec::{self, Field, Likelihood, NoiseLevel, Real, Reals};
+use crate::{InvalidSpec, SpecError};
+
+const PRIORS: &str = "/inference/priors";
+const NOISE_SD: &str = "noise_sd";
+
+/// A particle filter that is left to itself starts with the first, and may grow to the second.
+const PARTICLES: [usize; 2] = [128, 2048];
+
+/// An inference, with the name of each of its unknowns.
+#[derive(Debug)]
+pub(crate) struct NamedInference {
+    pub(crate) inference: Inference,
+    pub(crate) names: Vec<String>,
+}
+
+/// `fixed` is the problem with the spec's own values, which are the first guess.
+pub(super) fn resolve(
+    given: &mut spec::Inference,
+    problem: &spec::Problem,
+    fixed: &mut problem::Resolved,
+    fine: &Integrator,
+    seed: u64,
+) -> Result<NamedInference, InvalidSpec> {
+    require(problem.grid.is_none(), "/inference", || {
+        "Parameters can be inferred for ODEs, but not on a grid.".into()
+    })?;
+    let names = unknowns(given, problem)?;
+    let prior_of = |name: &String| prior(&given.priors[name], &pointer_to(PRIORS, name), &mut fixed.system);
+    let priors: Vec<Prior> = names.iter().map(prior_of).collect::<Result<_, _>>()?;
+    let guess = |(name, prior): (&String, &Prior)| match problem.equations.get_index_of(name) {
+        Some(variable) => fixed.initial[variable],
+        None => fixed.system.constant(&Source::new(name, "")).unwrap_or(prior.median()),
+    };
+    let guess = names.iter().zip(&priors).map(guess).collect();
+
+    let mut system = problem::with_free_parameters(problem, &names)?;
+    let unknown = |name: &str| {
+        names.iter().position(|known| known == name).map(|index| Evaluator::of(Leaf::Parameter(index)))
+    };
+    let initial = problem.equations.keys().zip(&*fixed.initial).map(|(name, &drawn)| {
+        let drawn = Real::Number(drawn);
+        let real = if let Field::Formula(real) = &problem.initial[name] { real } else { &drawn };
+        unknown(name).map_or_else(|| known(real, pointer_to("/problem/initial", name), &mut system), Ok)
+    });
+    let initial = initial.collect::<Result<_, _>>()?;
+
+    let data =
+        given.observations.as_ref().ok_or_else(|| SpecError::new(observations::POINTER, "Give the data."))?;
+    let table = observations::resolve(data, fixed.span)?;
+    let inferred_noise = unknown(NOISE_SD).filter(|_| !problem.parameters.contains_key(NOISE_SD));
+    let columns = columns(given, problem, &table, inferred_noise, &mut system)?;
+
+    let (likelihood, most_particles) = likelihood(given, fine, system.unknowns())?;
+    let chains = count_in(*given.chains.get_or_insert(4), 1..=MAX_CHAINS, "/inference/chains")?;
+    let most_iterations = MAX_DRAWN_VALUES / (chains * names.len());
+    let iterations = *given.iterations.get_or_insert(most_iterations.min(10_000));
+    let inference = Inference {
+        system,
+        recipe: fine.recipe,
+        start: fixed.span[0],
+        longest_step: fine.longest_step,
+        initial,
+        times: table.times,
+        columns,
+        priors,
+        guess,
+        likelihood,
+        most_particles,
+        chains,
+        iterations: count_in(iterations, 10..=most_iterations, "/inference/iterations")?,
+        key: derive_key(seed, 1),
+    };
+    Ok(NamedInference { inference, names })
+}
+
+fn unknowns(given: &spec::Inference, problem: &spec::Problem) -> Result<Vec<String>, SpecError> {
+    require((1..=MAX_PRIORS).contains(&given.priors.len()), PRIORS, || {
+        format!("Give 1 to {MAX_PRIORS} priors.")
+    })?;
+    let known =
+        || problem.parameters.keys().chain(problem.equations.keys()).map(String::as_str).chain([NOISE_SD]);
+    let checked = |name: &String| {
+        require(known().any(|known| known == name), &pointer_to(PRIORS, name), || {
+            format!(
+                "`{name:.80}` is not a parameter, a variable or `{NOISE_SD}`.{}",
+                did_you_mean(name, known())
+            )
+        })
+        .map(|()| name.clone())
+    };
+    given.priors.keys().map(checked).collect()
+}
+
+fn prior(given: &spec::Prior, pointer: &str, system: &mut System) -> Result<Prior, SpecError> {
+    let (kind, keys, reals) = match given {
+        spec::Prior::Normal(reals) => ("normal", ["mean", "sd"], reals),
+        spec::Prior::LogNormal(reals) => ("lognormal", ["median", "sigma"], reals),
+        spec::Prior::Uniform(reals) => ("uniform", ["low", "high"], reals),
+    };
+    let pointer = pointer_to(pointer, kind);
+    let [first, second] = match reals {
+        Reals::InOrder(list) if list.len() == 2 => {
+            [0, 1].map(|index| system.real(&list[index], &pointer, index))
+        }
+        Reals::Named(named) if named.len() == 2 && keys.iter().all(|&key| named.contains_key(key)) => {
+            keys.map(|key| system.real(&named[key], &pointer, key))
+        }
+        _ => return Err(SpecError::new(pointer, format!("Give `{}` and `{}`.", keys[0], keys[1]))),
+    };
+    let (first, second) = (first?, second?);
+    let (prior, is_valid, rule) = match given {
+        spec::Prior::Normal(_) => {
+            (Prior::Normal { mean: first, sd: second }, second > 0.0, "`sd` must be positive.")
+        }
+        spec::Prior::LogNormal(_) => (
+            Prior::LogNormal { median: first, sigma: second },
+            first.min(second) > 0.0,
+            "Both must be positive.",
+        ),
+        spec::Prior::Uniform(_) => {
+            (Prior::Uniform { low: first, high: second }, first < second, "`high` must be above `low`.")
+        }
+    };
+    require(is_valid, &pointer, || rule.into()).map(|()| prior)
+}
+
+/// An expression that may use the time and the parameters only.
+fn known(real: &Real, pointer: String, system: &mut System) -> Result<Evaluator, SpecError> {
+    let (evaluator, dependence) = system.evaluator(&source(real, pointer.clone()))?;
+    require(!dependence.state, &pointer, || "This expression may not use the variables.".into())
+        .map(|()| evaluator)
+}
+
+/// The name that `wanted` stands for: itself, or else the only one that differs in case alone.
+fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a String> + Clone) -> Option<&'a String> {
+    let mut alike = names.clone().filter(|name| name.to_lowercase() == wanted.to_lowercase());
+    names.into_iter().find(|&name| name == wanted).or_else(|| alike.next().filter(|_| alike.next().is_none()))
+}
+
+/// An expression with its pointer.
+type Placed<'a> = (&'a Real, String);
+
+/// The entry of `named` for each of the table's columns. Every entry must have a column.
+fn by_column<'a>(
+    named: &'a IndexMap<String, Real>,
+    table: &Table,
+    pointer: &str,
+) -> Result<Vec<Option<Placed<'a>>>, SpecError> {
+    let mut entries = vec![None; table.columns.len()];
+    for (name, real) in named {
+        let column =
+            matching(name, table.columns.keys()).and_then(|column| table.columns.get_index_of(column));
+        let hint = || did_you_mean(name, table.columns.keys().map(String::as_str));
+        let missing = || {
+            SpecError::new(
+                pointer_to(pointer, name),
+                format!("The data have no column `{name:.80}`.{}", hint()),
+            )
+        };
+        entries[column.ok_or_else(missing)?] = Some((real, pointer_to(pointer, name)));
+    }
+    Ok(entries)
+}
+
+fn columns(
+    given: &spec::Inference,
+    problem: &spec::Problem,
+    table: &Table,
+    inferred_noise: Option<Evaluator>,
+    system: &mut System,
+) -> Result<Vec<Column>, SpecError> {
+    const OBSERVE: &str = "/inference/observe";
+    const NOISE: &str = "/inference/noise_sd";
+    let count = table.columns.len();
+    let observed = match &given.observe {
+        None => vec![None; count],
+        Some(Reals::Named(named)) => by_column(named, table, OBSERVE)?,
+        Some(Reals::InOrder(list)) => {
+            require(list.len() == count, OBSERVE, || {
+                format!("The data have {count} columns beside the times.")
+            })?;
+            list.iter().enumerate().map(|(index, real)| Some((real, pointer_to(OBSERVE, index)))).collect()
+        }
+    };
+    let noise = match &given.noise_sd {
+        None => vec![None; count],
+        Some(NoiseLevel::All(real)) => vec![Some((real, NOISE.into())); count],
+        Some(NoiseLevel::PerColumn(named)) => by_column(named, table, NOISE)?,
+    };
+
+    let mut columns = Vec::new();
+    for ((name, values), (observed, noise)) in table.columns.iter().zip(observed.into_iter().zip(noise)) {
+        let observe = match observed {
+            Some((real, pointer)) => system.evaluator(&source(real, pointer))?.0,
+            None => {
+                let text = matching(name, problem.equations.keys().chain(problem.definitions.keys()))
+                    .unwrap_or(name);
+                let fault = |why: &str| {
+                    let detail = format!(
+                        "The column `{name:.80}` measures nothing that is known. {why}Say in `observe` what it is, or remove it."
+                    );
+                    SpecError::new(observations::POINTER, detail)
+                };
+                let (evaluator, dependence) = system
+                    .evaluator(&Source::new(text, ""))
+                    .map_err(|error| fault(&(error.message + " ")))?;
+                dependence.state.then_some(evaluator).ok_or_else(|| fault(""))?
+            }
+        };
+        let noise_sd = match (&inferred_noise, noise) {
+            (Some(inferred), _) => inferred.clone(),
+            (None, Some((real, pointer))) => {
+                if let &Real::Number(sd) = real {
+                    positive(sd, &pointer)?;
+                }
+                known(real, pointer, system)?
+            }
+            (None, None) => {
+                return Err(SpecError::new(
+                    NOISE,
+                    format!("Give the noise level of `{name:.80}`, or a prior for `{NOISE_SD}`."),
+                ));
+            }
+        };
+        columns.push(Column { values: values.clone(), observe, noise_sd });
+    }
+    Ok(columns)
+}
+
+/// The likelihood, and the most particles that it may grow to.
+fn likelihood(
+    given: &mut spec::Inference,
+    fine: &Integrator,
+    variables: usize,
+) -> Result<(LikelihoodKind, usize), SpecError> {
+    const POINTER: &str = "/inference/likelihood";
+    let is_noisy = fine.recipe.noise.is_some();
+    let kind = *given.likelihood.get_or_insert(if is_noisy {
+        Likelihood::Particle
+    } else {
+        Likelihood::Deterministic
+    });
+    require(is_noisy || kind == Likelihood::Deterministic, POINTER, || {
+        "This integrates out the solver's noise, so it needs `uncertainty` of the kind `integrator`.".into()
+    })?;
+    Ok(match (kind, given.particles) {
+        (Likelihood::Deterministic, _) => (LikelihoodKind::Deterministic, 1),
+        (Likelihood::Particle, None) => (LikelihoodKind::Particle(PARTICLES[0]), PARTICLES[1]),
+        (Likelihood::Particle, Some(count)) => {
+            (LikelihoodKind::Particle(count_in(count, 1..=MAX_PARTICLES, "/inference/particles")?), count)
+        }
+        (Likelihood::Kalman, _) => {
+            let values = (1 + fine.recipe.scheme.history()) * variables;
+            require(fine.recipe.adds_noise() && values <= MAX_KALMAN_VALUES, POINTER, || {
+                format!(
+                    "A Kalman filter takes an explicit scheme, noise in the state, and at most {MAX_KALMAN_VALUES} values. Use `particle`."
+                )
+            })?;
+            (LikelihoodKind::Kalman, values + 1)
+        }
+    })
+}

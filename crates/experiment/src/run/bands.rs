@@ -1,0 +1,111 @@
+//! The phases behind `uncertainty`: the noise scale, and then the bands.
+
+use std::borrow::Cow;
+
+use paratime_kernels::derive_key;
+use paratime_parareal::sample_paths;
+use paratime_uncertainty::{self as uncertainty, Calibration, Ensemble, Model, STATISTICS, summarise};
+
+use super::checkpoint::Current;
+use super::{Phase, Relay, Run};
+use crate::resolve::{Bands, NoiseScale};
+use crate::{Experiment, Failure, Resources};
+
+impl Experiment {
+    /// The key of the first path, which is the one that the solve follows.
+    pub(super) fn noise_key(&self) -> u64 {
+        derive_key(self.settings.seed, 0)
+    }
+
+    fn model<'a>(&'a self, initial: &'a [f64], resources: &Resources) -> Model<'a> {
+        let (recipe, schedule) = (self.fine.recipe, &self.fine.schedule);
+        Model { system: &self.system, initial, recipe, schedule, key: self.noise_key(), isa: resources.isa }
+    }
+
+    pub(super) fn settle_scales(&self, resources: &Resources, relay: &mut Relay) -> Result<(), Failure> {
+        let (Some(Bands { noise: Some((_, scale)), .. }), None) = (&self.bands, &relay.settled.scales) else {
+            return Ok(());
+        };
+        relay.settled.scales = Some(match scale {
+            NoiseScale::Given(scales) => scales.clone(),
+            NoiseScale::Calibrated(criterion) => {
+                // Noise cannot stand for the error of an unstable step.
+                Run::compile(self, resources, relay)?.check_start()?;
+                relay.enter(Phase::Calibrating);
+                let state = if let Some(Current::Calibration(state)) = relay.resumed.take() {
+                    Some(state.into_owned())
+                } else {
+                    None
+                };
+                let task = Calibration::new(self.model(&self.problem.initial, resources), *criterion);
+                relay.see_through(task, state, |state| Current::Calibration(Cow::Borrowed(state)))?
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Run<'_, '_> {
+    /// The statistics at each output time and then, if that is not one of them, at the end.
+    pub(super) fn bands(&mut self) -> Result<Option<Vec<f64>>, Failure> {
+        self.relay.enter(Phase::Ensemble);
+        let Some(Bands { paths, noise }) =
+            self.experiment.bands.as_ref().filter(|_| self.solution().converged)
+        else {
+            return Ok(None);
+        };
+        if noise.is_none() {
+            return self.bands_of_the_iteration(*paths).map(Some);
+        }
+        let (mut times, end) =
+            (self.problem.sample_times.clone(), self.problem.boundaries[self.problem.slices()]);
+        times.extend((times.last() != Some(&end)).then_some(end));
+        if *paths == 1 {
+            // The solve was that path, and may have run in parallel in time.
+            let (solution, unknowns) = (self.solution(), self.problem.initial.len());
+            let states = solution
+                .samples
+                .chunks_exact(unknowns)
+                .chain(solution.boundaries.last().map(|last| &last[..]));
+            let mut bands = Vec::with_capacity(times.len() * STATISTICS.len() * unknowns);
+            for state in states.take(times.len()) {
+                summarise(&mut bands, [unknowns, 1], |unknown, into| *into = vec![state[unknown]])
+                    .expect("a solution is finite");
+            }
+            return Ok(Some(bands));
+        }
+        let state = if let Some(Current::Ensemble(state)) = self.relay.resumed.take() {
+            Some(state.into_owned())
+        } else {
+            None
+        };
+        let scales = self.relay.settled.scales.clone().unwrap_or_default();
+        let task = Ensemble::new(
+            self.experiment.model(&self.problem.initial, self.resources),
+            &scales,
+            *paths,
+            &times,
+        );
+        self.relay.see_through(task, state, |state| Current::Ensemble(Cow::Borrowed(state))).map(Some)
+    }
+
+    fn bands_of_the_iteration(&mut self, paths: usize) -> Result<Vec<f64>, Failure> {
+        let solution = self.relay.settled.solution.take().expect("the solve comes first");
+        let coarse = self.coarse.as_mut().expect("a Gaussian process corrects a coarse solver");
+        let (mut bands, mut times, mut lost) = (Vec::new(), self.problem.boundaries.iter(), None);
+        let sampled =
+            sample_paths(&self.problem, &self.settings, &solution, coarse, self.relay, paths, |states| {
+                let read = |unknown: usize, into: &mut Vec<f64>| {
+                    *into = states.iter().map(|state| state[unknown]).collect()
+                };
+                let (summary, time) =
+                    (summarise(&mut bands, [states[0].len(), paths], read), times.next().copied());
+                let error =
+                    |((unknown, lost), time)| uncertainty::Error::LostPaths { unknown, lost, paths, time };
+                lost = lost.take().or(summary.err().zip(time).map(error));
+            });
+        self.relay.settled.solution = Some(solution);
+        sampled.map_err(|error| self.explain(error))?;
+        lost.map_or(Ok(bands), |error| Err(self.relay.explain(error)))
+    }
+}

@@ -1,0 +1,93 @@
+//! The phase behind `inference`.
+
+use std::borrow::Cow;
+
+use paratime_uncertainty::{Marginal, Posterior, Sampler};
+
+use super::checkpoint::Current;
+use super::{Phase, Relay, internal};
+use crate::resolve::{self, NamedInference};
+use crate::spec::{Field, Real};
+use crate::{ChainSummary, Experiment, Failure, Report, Resources, Samples, UnknownSummary};
+
+/// A particle filter whose log likelihood is noisier than this makes chains stick.
+const NOISY_SD: f64 = 2.0;
+
+impl Experiment {
+    /// Runs the chains, and gives the experiment with the values that they found in place of the spec's.
+    pub(super) fn infer(&self, resources: &Resources, relay: &mut Relay) -> Result<Option<Self>, Failure> {
+        let Some(NamedInference { inference, names }) = &self.inference else { return Ok(None) };
+        let posterior = match relay.settled.posterior.take() {
+            Some(posterior) => posterior,
+            None => {
+                relay.enter(Phase::Inferring);
+                let state = if let Some(Current::Sampler(state)) = relay.resumed.take() {
+                    Some(state.into_owned())
+                } else {
+                    None
+                };
+                let scales = relay.settled.scales.clone().unwrap_or_default();
+                let task = Sampler::new(inference, &scales, resources.isa, relay.time_is_up());
+                relay.see_through(task, state, |state| Current::Sampler(Cow::Borrowed(state)))?
+            }
+        };
+        let Posterior { marginals, draws, .. } = relay.settled.posterior.insert(posterior);
+
+        // The mean of chains that disagree may lie where none has been.
+        let means: Vec<f64> = marginals.iter().map(|marginal| marginal.mean).collect();
+        let values = if marginals.iter().all(Marginal::has_mixed) {
+            &means
+        } else {
+            &draws[0][draws[0].len() - names.len()..]
+        };
+        let mut spec = self.spec.clone();
+        let problem = spec.problem.get_or_insert_default();
+        for (name, &value) in names.iter().zip(values) {
+            problem.parameters.entry(name.clone()).and_modify(|real| *real = Real::Number(value));
+            problem
+                .initial
+                .entry(name.clone())
+                .and_modify(|field| *field = Field::Formula(Real::Number(value)));
+        }
+        spec.inference = None;
+        resolve::experiment(spec).map(Some).map_err(internal)
+    }
+
+    /// Adds the posterior to a report, and gives its draws.
+    pub(super) fn report_posterior(&self, posterior: Posterior, report: &mut Report) -> Option<Samples> {
+        let (names, Posterior { marginals, draws, acceptance, particles }) =
+            (&self.inference.as_ref()?.names, posterior);
+        let unmixed = names.iter().zip(&marginals).filter(|(_, marginal)| !marginal.has_mixed());
+        let unmixed: Vec<&str> = unmixed.map(|(name, _)| name.as_str()).collect();
+        if !unmixed.is_empty() {
+            report.advice.push(format!(
+                "The chains have not mixed for `{}`, so the posterior is not to be trusted, and the solution is that of \
+                 the first chain's last draw. Raise `iterations`; if that does not help, the posterior may have several peaks.",
+                unmixed.join("`, `")
+            ));
+        }
+        if particles.is_some_and(|(_, sd)| sd > NOISY_SD || sd.is_nan()) {
+            report.advice.push("The particle filter's estimate is too noisy for chains to move well. Raise `particles`, or use `kalman`.".into());
+        }
+        let finite = |value: f64| value.is_finite().then_some(value);
+        let summary = |Marginal { mean, sd, interval, ess, rhat }| UnknownSummary {
+            mean,
+            sd,
+            interval,
+            ess,
+            rhat: finite(rhat),
+        };
+        report.chains = Some(ChainSummary {
+            mixed: unmixed.is_empty(),
+            draws: draws.iter().map(|chain| chain.len() / names.len()).sum(),
+            acceptance,
+            particles: particles.map(|(count, _)| count),
+            log_likelihood_sd: particles.and_then(|(_, sd)| finite(sd)),
+        });
+        report.posterior = Some(names.iter().cloned().zip(marginals.into_iter().map(summary)).collect());
+        let by_unknown = |chain: &Vec<f64>| {
+            (0..names.len()).map(|i| chain[i..].iter().step_by(names.len()).copied().collect()).collect()
+        };
+        Some(Samples { unknowns: names.clone(), values: draws.iter().map(by_unknown).collect() })
+    }
+}

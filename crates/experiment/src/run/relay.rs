@@ -1,0 +1,177 @@
+//! Stands between the work and the caller's observer: it keeps the clock, and what each phase finds.
+
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use paratime_parareal as parareal;
+use paratime_uncertainty::{self as uncertainty, Task};
+
+use super::checkpoint::{Checkpoint, Current, Settled, Snapshot};
+use super::{Observer, Phase, Progress};
+use crate::{Experiment, Failure, FailureKind};
+
+/// How long a task works between reports.
+const TURN: Duration = Duration::from_millis(50);
+
+pub(super) struct Relay<'a> {
+    observer: &'a mut dyn Observer,
+    experiment: &'a Experiment,
+    phase: Phase,
+    /// When the phase's time was last brought up to date.
+    counted_to: Instant,
+    pub(super) settled: Settled,
+    /// The state to go on from, until its phase takes it.
+    pub(super) resumed: Option<Current<'static>>,
+}
+
+impl<'a> Relay<'a> {
+    pub(super) fn new(
+        observer: &'a mut dyn Observer,
+        experiment: &'a Experiment,
+        resume: Option<Checkpoint>,
+    ) -> Self {
+        let (settled, resumed) =
+            resume.map(|checkpoint| (checkpoint.settled.into_owned(), checkpoint.current)).unzip();
+        let settled = settled.unwrap_or_default();
+        let history = match (&settled.solution, &resumed) {
+            (Some(solution), _) => &solution.history[..],
+            (None, Some(Current::Solve(checkpoint))) => checkpoint.history(),
+            _ => &[],
+        };
+        history.iter().for_each(|iteration| observer.iteration(&iteration.into()));
+        Self { observer, experiment, phase: Phase::Solving, counted_to: Instant::now(), settled, resumed }
+    }
+
+    pub(super) fn enter(&mut self, phase: Phase) {
+        self.count_time();
+        self.phase = phase;
+    }
+
+    /// The time that a phase has taken so far.
+    pub(super) fn seconds(&mut self, phase: Phase) -> f64 {
+        self.count_time();
+        self.settled.seconds[phase as usize]
+    }
+
+    /// Brings the phase's time up to date, and returns that of all phases.
+    fn count_time(&mut self) -> f64 {
+        let before = std::mem::replace(&mut self.counted_to, Instant::now());
+        self.settled.seconds[self.phase as usize] += (self.counted_to - before).as_secs_f64();
+        self.settled.seconds.iter().sum()
+    }
+
+    /// When the time limit passes.
+    pub(super) fn time_is_up(&mut self) -> Option<Instant> {
+        let left = self.experiment.spec.time_limit? - self.count_time();
+        self.counted_to.checked_add(Duration::try_from_secs_f64(left.max(0.0)).ok()?)
+    }
+
+    fn passed_limit(&mut self) -> Option<f64> {
+        self.experiment.spec.time_limit.filter(|&limit| self.count_time() >= limit)
+    }
+
+    /// Why the work was told to stop.
+    pub(super) fn stop_reason(&mut self) -> Failure {
+        match self.passed_limit() {
+            Some(limit) => {
+                Failure::new(FailureKind::TimeLimit, format!("The time limit of {limit} s has passed."))
+            }
+            None => Failure::new(FailureKind::Stopped, "The job was stopped."),
+        }
+    }
+
+    /// The solve to go on from, if that is where the run was.
+    pub(super) fn resumed_solve(&mut self) -> Option<parareal::Checkpoint> {
+        let Some(Current::Solve(checkpoint)) = self.resumed.take() else { return None };
+        Some(checkpoint.into_owned())
+    }
+
+    /// Takes a task to its end, from `state` or else from its beginning.
+    pub(super) fn see_through<T: Task>(
+        &mut self,
+        task: Result<T, uncertainty::Error>,
+        state: Option<T::State>,
+        view: fn(&T::State) -> Current,
+    ) -> Result<T::Output, Failure> {
+        let mut task = task.map_err(|error| self.explain(error))?;
+        let mut state = state.unwrap_or_else(|| task.begin());
+        loop {
+            self.offer(view(&state));
+            let output = task.work(&mut state, Instant::now() + TURN);
+            let sweep_done = task.share_done(&state);
+            let seconds_left =
+                (sweep_done > 0.0).then(|| self.seconds(self.phase) * (1.0 - sweep_done) / sweep_done);
+            // The time limit comes first, as a task that has passed it may have given up midway.
+            let has_ended = !matches!(output, Ok(None)) && self.passed_limit().is_none();
+            if !has_ended
+                && self
+                    .report(&parareal::Progress { sweep_done, seconds_left, ..Default::default() })
+                    .is_break()
+            {
+                return Err(self.stop_reason());
+            }
+            if let Some(output) = output.map_err(|error| self.explain(error))? {
+                return Ok(output);
+            }
+        }
+    }
+
+    pub(super) fn explain(&self, error: uncertainty::Error) -> Failure {
+        let system = &self.experiment.system;
+        match error {
+            uncertainty::Error::Compile(error) => super::internal(error),
+            uncertainty::Error::NoStart => Failure::new(
+                FailureKind::NotFinite,
+                "The likelihood is not finite at the spec's values, the priors' medians or draws of the priors. Check \
+                 that the solution reaches the last observation there, and that `noise_sd` is positive.",
+            ),
+            uncertainty::Error::LostPaths { unknown, lost, paths, time } => {
+                let name = &system.variables()[unknown / system.grid().points()];
+                let cause = match paths {
+                    1 => "The solution blows up, leaves a function's domain, or needs shorter steps.".into(),
+                    _ => format!(
+                        "That is so in {lost} of {paths} paths. Use shorter steps, or a smaller `uncertainty.scale`."
+                    ),
+                };
+                Failure::new(FailureKind::NotFinite, format!("`{name}` is not finite by t = {time}. {cause}"))
+            }
+        }
+    }
+
+    fn offer(&mut self, current: Current) {
+        self.count_time();
+        self.observer.checkpoint(&Snapshot { settled: Cow::Borrowed(&self.settled), current });
+    }
+
+    fn report(&mut self, progress: &parareal::Progress) -> ControlFlow<()> {
+        let &parareal::Progress { iterations, converged_slices, sweep_done, seconds_left } = progress;
+        let elapsed_seconds = self.count_time();
+        self.observer.progress(&Progress {
+            phase: self.phase,
+            iterations,
+            converged_slices,
+            slices: self.experiment.problem.slices(),
+            sweep_done: sweep_done.clamp(0.0, 1.0),
+            elapsed_seconds,
+            seconds_left,
+        })?;
+        if self.passed_limit().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+impl parareal::Observer for Relay<'_> {
+    fn progress(&mut self, progress: &parareal::Progress) -> ControlFlow<()> {
+        self.report(progress)
+    }
+
+    fn iteration(&mut self, iteration: &parareal::Iteration) {
+        if self.phase == Phase::Solving {
+            self.observer.iteration(&iteration.into());
+        }
+    }
+
+    fn checkpoint(&mut self, current: &parareal::Checkpoint) {
+        self.offer(Current::Solve(Cow::Borrowed(current)));
+    }
+}

@@ -1,0 +1,239 @@
+//! Finds the noise scale at which the paths' spread matches the solver's own error.
+//!
+//! Two noise-free solves, at the step and at half of it, give the error `E` by Richardson's rule. A
+//! pilot ensemble gives the variance `v` at some scale. That is nearly linear in the scale, so a
+//! criterion says by what factor to change it, and a few pilots with the same draws settle the rest.
+
+use std::time::Instant;
+
+use libm::{exp, log};
+use paratime_kernels::{Inputs, Schedule, Swarm, derive_key};
+use serde::{Deserialize, Serialize};
+
+use crate::band::moments;
+use crate::march::March;
+use crate::{Error, Model, Task};
+
+const PILOTS: usize = 3;
+
+/// Paths in a pilot, and times at which it is compared: fewer on a grid, where each point adds data.
+const ODE_PILOT: (usize, u64) = (512, 400);
+const GRID_PILOT: (usize, u64) = (32, 24);
+
+/// A pilot that loses paths is run again with its scales cut by this factor, at most so often.
+const RETREAT: f64 = 1e-2;
+const MOST_RETREATS: usize = 6;
+
+/// What it means for a spread to match an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Criterion {
+    /// The mean of E² / v is at most 1 for every variable. Each has its own scale, so units do not
+    /// matter.
+    Moments,
+    /// The mean Bhattacharyya distance between N(0, v) and N(0, E²) is least. All share one scale.
+    Bhattacharyya,
+}
+
+/// Gives each variable's noise scale, alpha.
+pub struct Calibration<'a> {
+    model: Model<'a>,
+    criterion: Criterion,
+    halved: Schedule,
+    plain: Swarm,
+    pilot: Swarm,
+    pilot_paths: usize,
+    /// The ends of some steps, with the noisy steps taken by then.
+    stops: Vec<(f64, u64)>,
+}
+
+/// How far a [`Calibration`] has come.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CalibrationState {
+    /// The solves that are complete: the two without noise, and then the pilots.
+    solves: usize,
+    retreats: usize,
+    march: March,
+    /// What this solve has given at each stop and unknown so far: a value, or a pilot's variance.
+    readings: Vec<f64>,
+    /// The first solve's values, and after the second the squared errors.
+    errors: Vec<f64>,
+    scales: Vec<f64>,
+}
+
+impl<'a> Calibration<'a> {
+    /// Compiles the model with and without its noise.
+    pub fn new(model: Model<'a>, criterion: Criterion) -> Result<Self, Error> {
+        let Model { system, recipe, schedule, isa, .. } = model;
+        let (pilot_paths, most_stops) = if system.grid().axes.is_empty() { ODE_PILOT } else { GRID_PILOT };
+        let (total, slices) = (schedule.total(), schedule.slices());
+        let count = total.min(most_stops);
+        let stop = |index: u64| {
+            let number = (u128::from(total) * u128::from(index) / u128::from(count)) as u64;
+            let steps = slices[slices.partition_point(|steps| steps.number < number) - 1];
+            let done = number - steps.number;
+            (done > recipe.scheme.history() as u64).then(|| (steps.time(done as f64), number))
+        };
+        Ok(Self {
+            model,
+            criterion,
+            halved: schedule.halved(),
+            plain: Swarm::new(system, recipe.scheme.into(), isa, 1)?,
+            pilot: Swarm::new(system, recipe, isa, pilot_paths)?,
+            pilot_paths,
+            stops: (1..=count).filter_map(stop).collect(),
+        })
+    }
+
+    fn march(&self, solves: usize) -> March {
+        let Model { initial, key, .. } = self.model;
+        let paths = if solves < 2 {
+            self.plain.paths(1, initial)
+        } else {
+            self.pilot.paths(self.pilot_paths, initial)
+        };
+        March::new(paths, derive_key(key, 0))
+    }
+
+    /// Goes on with the current solve, and says whether it is complete.
+    fn read(&mut self, state: &mut CalibrationState, deadline: Instant) -> Result<bool, Error> {
+        let (unknowns, mut values) = (self.model.initial.len(), Vec::new());
+        let schedule = if state.solves == 1 { &self.halved } else { self.model.schedule };
+        let swarm = if state.solves < 2 { &mut self.plain } else { &mut self.pilot };
+        swarm.set_inputs(&Inputs { scales: state.scales.clone(), parameters: Vec::new() });
+        for &(time, _) in &self.stops[state.readings.len() / unknowns..] {
+            let Some(paths) = state.march.reach(swarm, schedule, time, deadline) else { return Ok(false) };
+            for unknown in 0..unknowns {
+                paths.read_row(unknown, &mut values);
+                let (mean, variance) = moments(&values);
+                if !variance.is_finite() {
+                    let lost = values.iter().filter(|value| !value.is_finite()).count().max(1);
+                    return Err(Error::LostPaths { unknown, lost, paths: values.len(), time });
+                }
+                state.readings.push(if state.solves < 2 { mean } else { variance });
+            }
+        }
+        Ok(true)
+    }
+
+    /// One variable's entries of a table of stops and unknowns.
+    fn of_variable<'t>(
+        &self,
+        table: &'t [f64],
+        variable: usize,
+    ) -> impl Iterator<Item = &'t [f64]> + use<'t> {
+        let points = self.model.system.grid().points();
+        table.chunks_exact(points).skip(variable).step_by(self.model.system.variables().len())
+    }
+
+    /// Scales at which independent steps would add up to the error, early on, before the flow has
+    /// amplified it.
+    fn first_guess(&self, errors: &[f64]) -> Vec<f64> {
+        let order = self.model.recipe.scheme.order();
+        let per_step = libm::pow(self.model.schedule.longest().abs(), f64::from(2 * order + 1));
+        let guess = |variable: usize| {
+            let scale = |(errors, &(_, steps)): (&[f64], _)| moments(errors).0 / (steps as f64 * per_step);
+            let scales = self
+                .of_variable(errors, variable)
+                .zip(&self.stops)
+                .map(scale)
+                .filter(|scale| scale.is_normal());
+            let early: Vec<f64> = scales.take(self.stops.len().div_ceil(10)).collect();
+            if early.is_empty() { 0.0 } else { moments(&early).0 }
+        };
+        let guesses: Vec<f64> = (0..self.model.system.variables().len()).map(guess).collect();
+        if self.has_one_scale() { vec![moments(&guesses).0; guesses.len()] } else { guesses }
+    }
+
+    /// Whether all variables share one scale.
+    fn has_one_scale(&self) -> bool {
+        self.criterion == Criterion::Bhattacharyya
+            || self.model.recipe.noise.is_some_and(|noise| noise.in_length)
+    }
+
+    fn refine(&self, CalibrationState { solves, readings, errors, scales, .. }: &mut CalibrationState) {
+        let ratios = |variable: usize| {
+            let pairs = self
+                .of_variable(errors, variable)
+                .flatten()
+                .zip(self.of_variable(readings, variable).flatten());
+            pairs
+                .filter(|&(_, &variance)| variance > 0.0)
+                .map(|(error, variance)| error / variance)
+                .collect::<Vec<f64>>()
+        };
+        let ratios: Vec<Vec<f64>> = (0..scales.len()).map(ratios).collect();
+        let mut factors: Vec<f64> = match self.criterion {
+            Criterion::Moments => {
+                ratios.iter().map(|own| if own.is_empty() { 1.0 } else { moments(own).0 }).collect()
+            }
+            Criterion::Bhattacharyya => vec![nearest_by_bhattacharyya(&ratios.concat()); scales.len()],
+        };
+        // One variable's noise reaches the others, so only a common factor has a sure effect.
+        if *solves == 1 + PILOTS || self.has_one_scale() {
+            let is_noisy = |&(_, &scale): &(&f64, &f64)| scale > 0.0;
+            let largest =
+                factors.iter().zip(&*scales).filter(is_noisy).fold(0.0, |most, (factor, _)| factor.max(most));
+            factors.fill(largest);
+        }
+        scales.iter_mut().zip(factors).for_each(|(scale, factor)| *scale = (*scale * factor).min(f64::MAX));
+    }
+}
+
+/// The factor on the variances that minimises the mean distance, given the ratios E² / v.
+///
+/// With equal means the distance is ln cosh(u / 2) / 2, for u the logarithm of the ratio of the
+/// variances. That is convex, so the minimum is where the sum of tanh(u / 2) changes sign.
+fn nearest_by_bhattacharyya(ratios: &[f64]) -> f64 {
+    let logarithms: Vec<f64> = ratios.iter().filter(|&&ratio| ratio > 0.0).map(|&ratio| log(ratio)).collect();
+    let (mut low, mut high) = (-100.0, 100.0);
+    for _ in 0..30 {
+        let middle = (low + high) / 2.0;
+        let slope: f64 = logarithms.iter().map(|logarithm| libm::tanh((middle - logarithm) / 2.0)).sum();
+        *if slope < 0.0 { &mut low } else { &mut high } = middle;
+    }
+    exp(high)
+}
+
+impl Task for Calibration<'_> {
+    type State = CalibrationState;
+    type Output = Vec<f64>;
+
+    fn begin(&self) -> CalibrationState {
+        let (readings, errors, scales) = Default::default();
+        CalibrationState { solves: 0, retreats: 0, march: self.march(0), readings, errors, scales }
+    }
+
+    fn work(&mut self, state: &mut CalibrationState, deadline: Instant) -> Result<Option<Vec<f64>>, Error> {
+        while state.solves < 2 + PILOTS {
+            match self.read(state, deadline) {
+                Ok(false) => return Ok(None),
+                Err(_) if state.solves >= 2 && state.retreats < MOST_RETREATS => {
+                    state.scales.iter_mut().for_each(|scale| *scale *= RETREAT);
+                    state.retreats += 1;
+                }
+                Err(error) => return Err(error),
+                Ok(true) => {
+                    match state.solves {
+                        0 => state.errors = std::mem::take(&mut state.readings),
+                        1 => {
+                            let richardson = 1.0 - 0.5f64.powi(self.model.recipe.scheme.order() as i32);
+                            let pairs = state.errors.iter_mut().zip(&state.readings);
+                            pairs.for_each(|(value, finer)| *value = ((*value - finer) / richardson).powi(2));
+                            state.scales = self.first_guess(&state.errors);
+                        }
+                        _ => self.refine(state),
+                    }
+                    state.solves += 1;
+                }
+            }
+            (state.march, state.readings) = (self.march(state.solves), Vec::new());
+        }
+        Ok(Some(state.scales.clone()))
+    }
+
+    fn share_done(&self, state: &CalibrationState) -> f64 {
+        let pilot = state.solves.checked_sub(2);
+        pilot
+            .map_or(0.0, |pilot| (pilot as f64 + state.march.share_done(self.model.schedule)) / PILOTS as f64)
+    }
+}

@@ -1,0 +1,71 @@
+//! Bands over time, from paths that go across SIMD lanes and threads.
+
+use std::time::Instant;
+
+use paratime_kernels::{Inputs, Swarm};
+use serde::{Deserialize, Serialize};
+
+use crate::march::March;
+use crate::{Error, Model, Task, summarise};
+
+/// Gives the [`STATISTICS`](crate::STATISTICS) of every unknown at each time, indexed
+/// `[time][statistic][unknown]`.
+pub struct Ensemble<'a> {
+    model: Model<'a>,
+    swarm: Swarm,
+    paths: usize,
+    times: &'a [f64],
+}
+
+/// How far an [`Ensemble`] has come.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EnsembleState {
+    march: March,
+    times_done: usize,
+    bands: Vec<f64>,
+}
+
+impl<'a> Ensemble<'a> {
+    /// `scales` holds each variable's alpha, and `times` is in the order of travel.
+    pub fn new(model: Model<'a>, scales: &[f64], paths: usize, times: &'a [f64]) -> Result<Self, Error> {
+        let mut swarm = Swarm::new(model.system, model.recipe, model.isa, paths)?;
+        swarm.set_inputs(&Inputs { scales: scales.to_vec(), parameters: Vec::new() });
+        Ok(Self { model, swarm, paths, times })
+    }
+}
+
+impl Task for Ensemble<'_> {
+    type State = EnsembleState;
+    type Output = Vec<f64>;
+
+    fn begin(&self) -> EnsembleState {
+        let march = March::new(self.swarm.paths(self.paths, self.model.initial), self.model.key);
+        EnsembleState { march, times_done: 0, bands: Vec::new() }
+    }
+
+    fn work(&mut self, state: &mut EnsembleState, deadline: Instant) -> Result<Option<Vec<f64>>, Error> {
+        while let Some(&time) = self.times.get(state.times_done) {
+            let Some(paths) = state.march.reach(&mut self.swarm, self.model.schedule, time, deadline) else {
+                return Ok(None);
+            };
+            summarise(&mut state.bands, [self.model.initial.len(), self.paths], |row, into| {
+                paths.read_row(row, into)
+            })
+            .map_err(|(unknown, lost)| Error::LostPaths {
+                unknown,
+                lost,
+                paths: self.paths,
+                time,
+            })?;
+            state.times_done += 1;
+            if Instant::now() >= deadline {
+                return Ok(None);
+            }
+        }
+        Ok(Some(std::mem::take(&mut state.bands)))
+    }
+
+    fn share_done(&self, state: &EnsembleState) -> f64 {
+        state.march.share_done(self.model.schedule)
+    }
+}

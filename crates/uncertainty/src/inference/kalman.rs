@@ -1,0 +1,81 @@
+//! The extended Kalman filter.
+//!
+//! The Jacobian of a step comes from differences: the mean takes one SIMD lane, and a nudged copy of
+//! it for each value takes the others. So it serves every explicit scheme, a multistep one's earlier
+//! slopes included, at the cost of one step.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::Likelihood;
+use super::likelihood::{evaluate, log_normal};
+
+pub(super) fn filter(likelihood: &mut Likelihood, initial: &[f64], parameters: &[f64]) -> Option<f64> {
+    let (size, scheme) = (likelihood.inference.filter_size(), likelihood.inference.recipe.scheme);
+    let mut paths = likelihood.swarm.paths(size + 1, initial);
+    let mut mean = DVector::from_fn(size, |row, _| paths.get(0, row));
+    let [mut covariance, mut jacobian, mut scratch] = [(); 3].map(|()| DMatrix::zeros(size, size));
+    let (mut total, mut nudges, mut lanes) = (0.0, DVector::zeros(size), Vec::new());
+    for (row, &time) in likelihood.inference.times.iter().enumerate() {
+        let mut variance_of_step = None;
+        for (at, _) in likelihood.runs_to(row, 1) {
+            for index in 0..size {
+                nudges[index] = nudge(mean[index], covariance[(index, index)]);
+                lanes.clear();
+                lanes.resize(size + 1, mean[index]);
+                lanes[index + 1] += nudges[index];
+                paths.write_row(index, &lanes);
+            }
+            likelihood.swarm.advance(&mut paths, at, 1, 1);
+            for index in 0..size {
+                paths.read_row(index, &mut lanes);
+                mean[index] = lanes[0];
+                (0..size).for_each(|by| jacobian[(index, by)] = slope(lanes[by + 1] - lanes[0], nudges[by]));
+            }
+            // A P A' is (A (A P)')', and it is symmetric.
+            jacobian.mul_to(&covariance, &mut scratch);
+            scratch.transpose_mut();
+            jacobian.mul_to(&scratch, &mut covariance);
+            if at.done >= scheme.history() as u64 {
+                let power = f64::from(2 * scheme.order() + 1);
+                let variance = *variance_of_step.get_or_insert_with(|| libm::pow(at.steps.size.abs(), power));
+                likelihood
+                    .scales
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, scale)| covariance[(index, index)] += scale * variance);
+            }
+        }
+
+        for column in &mut likelihood.columns {
+            let Some(datum) = column.values[row] else { continue };
+            let sd = Some(evaluate(&mut column.noise_sd, time, parameters, |_| f64::NAN))
+                .filter(|&sd| sd > 0.0)?;
+            let mut observe = |by: usize, nudge: f64| {
+                evaluate(&mut column.observe, time, parameters, |index| {
+                    mean[index] + if index == by { nudge } else { 0.0 }
+                })
+            };
+            let predicted = observe(0, 0.0);
+            let gradient = DVector::from_fn(size, |by, _| {
+                let nudge = nudge(mean[by], covariance[(by, by)]);
+                slope(observe(by, nudge) - predicted, nudge)
+            });
+            let shared = &covariance * &gradient;
+            let (misfit, variance) = (datum - predicted, gradient.dot(&shared) + sd * sd);
+            total += log_normal(misfit, variance);
+            mean.axpy(misfit / variance, &shared, 1.0);
+            covariance.ger(-1.0 / variance, &shared, &shared, 1.0);
+        }
+    }
+    Some(total)
+}
+
+/// A change that is far below the value's spread, and far above its round-off. It is exact in the sum.
+fn nudge(value: f64, variance: f64) -> f64 {
+    (value + (1e-8 * value.abs()).max(1e-5 * variance.abs().sqrt())) - value
+}
+
+/// A value that cannot be nudged is zero for sure, and its slope does not matter.
+fn slope(rise: f64, nudge: f64) -> f64 {
+    if nudge == 0.0 { 0.0 } else { rise / nudge }
+}

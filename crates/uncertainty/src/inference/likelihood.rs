@@ -1,0 +1,131 @@
+//! The probability of the data given the parameters, with the solver's noise integrated out.
+
+use std::time::Instant;
+
+use paratime_equations::{Evaluator, Leaf};
+use paratime_kernels::{Cursor, Inputs, Isa, Schedule, Swarm};
+
+use super::{Column, Inference, kalman, particle};
+use crate::Error;
+
+/// How the solver's noise is integrated out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LikelihoodKind {
+    /// It is not: the solver is taken to be exact.
+    Deterministic,
+    /// By an extended Kalman filter, which is fast and approximate. The scheme must be explicit.
+    Kalman,
+    /// By a bootstrap filter with so many particles, whose estimate is unbiased.
+    Particle(usize),
+}
+
+/// A likelihood, ready to evaluate. Clones share their compiled code.
+#[derive(Clone)]
+pub struct Likelihood<'a> {
+    pub(super) inference: &'a Inference,
+    pub(super) kind: LikelihoodKind,
+    pub(super) swarm: Swarm,
+    pub(super) columns: Vec<Column>,
+    pub(super) scales: &'a [f64],
+    initial: Vec<Evaluator>,
+    /// For each row of data, the steps that lead to it from the row before, if there are any.
+    approaches: Vec<Option<Cursor>>,
+    pub(super) give_up: Option<Instant>,
+}
+
+impl<'a> Likelihood<'a> {
+    /// `scales` holds each variable's noise scale.
+    pub fn new(
+        inference: &'a Inference,
+        kind: LikelihoodKind,
+        scales: &'a [f64],
+        isa: Isa,
+    ) -> Result<Self, Error> {
+        let Inference { system, recipe, .. } = inference;
+        let (recipe, paths) = match kind {
+            LikelihoodKind::Deterministic => (recipe.scheme.into(), 1),
+            LikelihoodKind::Kalman => (recipe.scheme.into(), inference.filter_size() + 1),
+            LikelihoodKind::Particle(particles) => (*recipe, particles),
+        };
+        Ok(Self {
+            inference,
+            kind,
+            swarm: Swarm::new(system, recipe, isa, paths)?,
+            columns: inference.columns.clone(),
+            scales,
+            initial: inference.initial.clone(),
+            approaches: approaches(inference),
+            give_up: None,
+        })
+    }
+
+    /// The logarithm of the likelihood, constants included, or of its estimate from the draws of `key`.
+    /// It is minus infinity where the solution is not finite.
+    pub fn log(&mut self, parameters: &[f64], key: u64) -> f64 {
+        let start = self.inference.start;
+        let initial: Vec<f64> =
+            self.initial.iter_mut().map(|value| evaluate(value, start, parameters, |_| f64::NAN)).collect();
+        self.swarm.set_inputs(&Inputs { scales: self.scales.to_vec(), parameters: parameters.to_vec() });
+        let log = match self.kind {
+            LikelihoodKind::Deterministic => particle::filter(self, &initial, parameters, 1, key),
+            LikelihoodKind::Particle(particles) => {
+                particle::filter(self, &initial, parameters, particles, key)
+            }
+            LikelihoodKind::Kalman => kalman::filter(self, &initial, parameters),
+        };
+        log.filter(|log| log.is_finite()).unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// The logarithm of the posterior density of the priors' coordinates, less a constant.
+    pub(super) fn log_posterior(&mut self, coordinates: &[f64], key: u64) -> f64 {
+        let priors = self.inference.priors.iter().zip(coordinates);
+        let parameters: Vec<f64> = priors.clone().map(|(prior, &at)| prior.value(at)).collect();
+        priors.map(|(prior, &at)| prior.log_density(at)).sum::<f64>() + self.log(&parameters, key)
+    }
+
+    /// The runs of at most `most` steps that lead to a row. They end early once it is time to give up.
+    pub(super) fn runs_to(&self, row: usize, most: u64) -> impl Iterator<Item = (Cursor, u64)> + use<> {
+        let (at, give_up) = (self.approaches[row].unwrap_or_default(), self.give_up);
+        let run = move |done: u64| (Cursor { done, ..at }, most.min(at.steps.count - done));
+        (at.done..at.steps.count)
+            .step_by(most as usize)
+            .take_while(move |_| give_up.is_none_or(|end| Instant::now() < end))
+            .map(run)
+    }
+}
+
+pub(super) fn evaluate(
+    expression: &mut Evaluator,
+    time: f64,
+    parameters: &[f64],
+    state: impl Fn(usize) -> f64,
+) -> f64 {
+    expression.evaluate(|leaf| match leaf {
+        Leaf::Parameter(index) => parameters[index],
+        Leaf::Variable(variable, _) => state(variable),
+        _ => time,
+    })
+}
+
+/// Steps end on every observation. A multistep scheme keeps its slopes for as long as the step size
+/// stays the same.
+fn approaches(Inference { start, times, longest_step, recipe, .. }: &Inference) -> Vec<Option<Cursor>> {
+    let (mut reached, mut taken, mut last) = (*start, 0, Cursor::default());
+    let approach = |&time: &f64| {
+        let from = std::mem::replace(&mut reached, time);
+        let mut steps = (time != from).then(|| Schedule::new(&[from, time], *longest_step).slices()[0])?;
+        let goes_on = (steps.size - last.steps.size).abs() <= 1e-9 * steps.size.abs();
+        let done = if goes_on { last.steps.count.min(recipe.scheme.history() as u64) } else { 0 };
+        (steps.start, steps.number) = (from - done as f64 * steps.size, taken - done);
+        taken += steps.count;
+        steps.count += done;
+        last = Cursor { steps, done, key: 0 };
+        Some(last)
+    };
+    times.iter().map(approach).collect()
+}
+
+/// The logarithm of the normal density, for a misfit with this variance.
+pub(super) fn log_normal(misfit: f64, variance: f64) -> f64 {
+    -0.5 * (misfit * misfit / variance + libm::log(std::f64::consts::TAU * variance))
+}

@@ -1,0 +1,83 @@
+//! Ensembles of randomised solutions, their calibration, and parameter inference.
+//!
+//! A randomised integrator disturbs each step by about its own error, so the spread of its paths
+//! stands for the error of the whole solve. [`Calibration`] finds the size of that noise,
+//! [`Ensemble`] gives bands over time, and [`Sampler`] infers parameters with the noise integrated out.
+//!
+//! Each of the three is a [`Task`]: it works until a deadline, and its state can be stored and taken
+//! up again, with the same bits in the end.
+
+mod band;
+mod calibration;
+mod ensemble;
+mod inference;
+mod march;
+
+use std::time::Instant;
+
+pub use band::{STATISTICS, summarise};
+pub use calibration::{Calibration, CalibrationState, Criterion};
+pub use ensemble::{Ensemble, EnsembleState};
+pub use inference::{
+    Column, Inference, Likelihood, LikelihoodKind, Marginal, Posterior, Prior, Sampler, SamplerState,
+};
+use paratime_equations::System;
+use paratime_kernels::{CompileError, Isa, Recipe, Schedule};
+
+/// Long work that can pause.
+pub trait Task {
+    /// All that it needs to go on.
+    type State;
+
+    /// What it gives.
+    type Output;
+
+    /// The state before any work.
+    fn begin(&self) -> Self::State;
+
+    /// Works until it is done, or until soon after `deadline`. Each call makes some progress.
+    fn work(&mut self, state: &mut Self::State, deadline: Instant) -> Result<Option<Self::Output>, Error>;
+
+    /// The share of the work that is done, from 0 to 1.
+    fn share_done(&self, state: &Self::State) -> f64;
+}
+
+/// A problem with its randomised solver.
+#[derive(Debug, Clone, Copy)]
+pub struct Model<'a> {
+    /// The equations.
+    pub system: &'a System,
+    /// The state at the start.
+    pub initial: &'a [f64],
+    /// The scheme and its noise.
+    pub recipe: Recipe,
+    /// The steps.
+    pub schedule: &'a Schedule,
+    /// The key of the first path's noise.
+    pub key: u64,
+    /// The instruction set of the kernels.
+    pub isa: Isa,
+}
+
+/// Why a task has no output.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Some paths stopped being finite. Leaving them out would bias every statistic.
+    #[error("{lost} of {paths} paths are not finite at t = {time}")]
+    LostPaths {
+        /// An unknown in which they are not.
+        unknown: usize,
+        /// How many are not.
+        lost: usize,
+        /// How many there are.
+        paths: usize,
+        /// The time at which that was seen.
+        time: f64,
+    },
+    /// No parameters were found at which the data are possible.
+    #[error("the likelihood is zero at every start")]
+    NoStart,
+    /// A kernel could not be made.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+}
