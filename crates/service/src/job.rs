@@ -111,7 +111,7 @@ pub(crate) struct Plan {
 /// How a job ended by itself. One that did not converge has both a summary and an error.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ending {
-    pub(crate) summary: Option<Summary>,
+    pub(crate) summary: Option<Box<Summary>>,
     pub(crate) error: Option<Problem>,
 }
 

@@ -82,7 +82,7 @@ fn send_outcome(Outcome { report, solution, samples }: Outcome, outbox: &mut Out
             outbox.send(&Reply::Chunk(Part::Solution, number), bytes.as_flattened())?;
         }
     }
-    Ok(Ending { summary: Some((&report).into()), error: solution.err().map(Into::into) })
+    Ok(Ending { summary: Some(Box::new((&report).into())), error: solution.err().map(Into::into) })
 }
 
 fn send_json(part: Part, value: &impl Serialize, outbox: &mut Outbox) -> io::Result<()> {
