@@ -26,8 +26,8 @@ struct Shape {
 }
 
 impl Implicit {
-    /// Moves `z` from the noise-free solution to a draw.
-    pub(super) fn disturb(&mut self, equation: &Equation, z: &mut [f64], noise: Noise) -> Option<()> {
+    /// Moves `z` from the noise-free solution to a draw, and counts the moves that were accepted.
+    pub(super) fn disturb(&mut self, equation: &Equation, z: &mut [f64], noise: Noise) -> Option<usize> {
         let Self { at, order, .. } = *self;
         let mut random = Pcg64Mcg::seed_from_u64(derive_key(at.key, at.steps.number + at.done));
         let normals =
@@ -41,6 +41,7 @@ impl Implicit {
         let mut w = normals(&mut random);
         let mut draw = self.draw_at(z, &shape, &w)?;
 
+        let mut accepted = 0;
         if noise.exact {
             let mut inverse = shape.jacobian.as_ref().map(|_| self.newton.clone());
             inverse
@@ -58,11 +59,12 @@ impl Implicit {
                     .unwrap_or(f64::INFINITY);
                 if libm::log(random.random()) < excess - new_excess {
                     (w, draw, excess) = (new_w, new_draw, new_excess);
+                    accepted += 1;
                 }
             }
         }
         z.copy_from_slice(&draw);
-        Some(())
+        Some(accepted)
     }
 
     fn draw_at(&self, mean: &[f64], shape: &Shape, w: &[f64]) -> Option<Vec<f64>> {
@@ -88,5 +90,36 @@ impl Implicit {
         inverse.map_or(Some(()), |jacobian| jacobian.solve(&mut defect))?;
         let noisy = defect.iter().zip(w).zip(&shape.spreads).filter(|&(_, &spread)| spread > 0.0);
         Some(noisy.map(|((defect, w), spread)| ((defect / spread).powi(2) - w * w) / 2.0).sum())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use paratime_equations::{Declaration, Equations, Scope, Source};
+
+    use super::*;
+    use crate::lanes::Lanes;
+    use crate::{Inputs, Isa, Recipe, Scheme};
+
+    #[test]
+    fn nearly_every_move_is_accepted_on_a_backward_euler_step_of_fitzhugh_nagumo() {
+        const DRAWS: usize = 20_000;
+        let declare = |name, text| Declaration { name, source: Source::new(text, name) };
+        let derivatives = vec![declare("v", "3*(v - v^3/3 + r)"), declare("r", "-(v - 0.2 + 0.2*r)/3")];
+        let system = Scope::default().into_system(Equations { derivatives, ..Equations::default() }).unwrap();
+        let noise = Noise { in_length: false, exact: true, isotropic: false };
+        let recipe = Recipe { scheme: Scheme::Moulton(0), noise: Some(noise) };
+        let mut implicit = Implicit::compile(&system, recipe, Isa::best()).unwrap();
+        implicit.set_inputs(&Inputs { scales: vec![0.2; 2], parameters: Vec::new() });
+        implicit.at.steps.size = 0.1;
+
+        let (equation, mut mean) = (Equation { known: vec![-1.0, 1.0], gain: 0.1, time: 0.1 }, [-1.0, 1.0]);
+        implicit.solve(&equation, &mut mean).unwrap();
+        let accepted = (0..DRAWS).map(|key| {
+            implicit.at.key = key as u64;
+            implicit.disturb(&equation, &mut mean.clone(), noise).unwrap()
+        });
+        let share = accepted.sum::<usize>() as f64 / (DRAWS * MOVES) as f64;
+        assert!((share - 0.98).abs() < 0.01, "{share}");
     }
 }
