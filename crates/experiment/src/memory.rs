@@ -49,7 +49,9 @@ impl Experiment {
         let solvers = self.coarse.iter().chain([&self.fine]);
         let footprints = solvers.map(|solver| solver.footprint);
         let threads = self.threads(resources) as f64;
-        let kernels: f64 = footprints.map(|f| f.shared_bytes as f64 + threads * f.thread_bytes as f64).sum();
+        let kernels: f64 = footprints
+            .map(|f| f.shared_bytes as f64 + threads * (f.thread_bytes + f.factor_bytes) as f64)
+            .sum();
 
         // The iterate and, under Parareal, F and G from it. A comparison reuses the room of the last two.
         let states_per_slice =

@@ -16,20 +16,23 @@ pub struct Footprint {
     pub operations: usize,
     /// Memory for compiling, and for what the threads share.
     pub shared_bytes: usize,
-    /// Working memory for each thread.
+    /// Working memory for each thread's kernels.
     pub thread_bytes: usize,
+    /// Memory for each thread's factors of an implicit scheme's matrix.
+    pub factor_bytes: usize,
 }
 
 impl Footprint {
     /// The footprint of `recipe` on `system`; `None` if an implicit scheme's Jacobian is too large.
     pub fn of(system: &System, recipe: Recipe) -> Option<Self> {
         let Scheme::Moulton(_) = recipe.scheme else { return Some(Self::explicit(system, recipe)) };
-        let Linearised { system, jacobian, .. } = system.linearised()?;
-        let startup = Self::explicit(&system, Tableau::RK4.into());
-        // The factors of a grid's matrix fill in with the points in a cross-section of it.
+        let Linearised { system: unrolled, jacobian, .. } = system.linearised()?;
+        // The factors fill in with the unknowns in a cross-section. Without a grid, a cube's is assumed.
         let size = system.unknowns() as f64;
-        let filled = (size * size).min(jacobian.len() as f64 * 2.0 * size.powf(2.0 / 3.0));
-        Some(Self { thread_bytes: startup.thread_bytes + 16 * filled as usize, ..startup })
+        let longest_axis = system.grid().shape().into_iter().max();
+        let section = size / longest_axis.map_or(size.cbrt(), |points| points as f64);
+        let filled = (size * size).min(jacobian.len() as f64 * 2.0 * section);
+        Some(Self { factor_bytes: 16 * filled as usize, ..Self::explicit(&unrolled, Tableau::RK4.into()) })
     }
 
     fn explicit(system: &System, recipe: Recipe) -> Self {
@@ -48,11 +51,11 @@ impl Footprint {
         if system.grid().axes.is_empty() {
             // Values that wait in memory, a vector each.
             let thread_bytes = 64 * (slope + system.unknowns() * stages);
-            return Self { operations, shared_bytes: compile_bytes, thread_bytes };
+            return Self { operations, shared_bytes: compile_bytes, thread_bytes, factor_bytes: 0 };
         }
         // The coefficients that threads copy are a part of a workspace.
         let thread_bytes = workspace_len(system, recipe) * size_of::<f64>();
-        Self { operations, shared_bytes: compile_bytes + thread_bytes, thread_bytes }
+        Self { operations, shared_bytes: compile_bytes + thread_bytes, thread_bytes, factor_bytes: 0 }
     }
 
     /// Whether kernels can reach all of a thread's working memory.

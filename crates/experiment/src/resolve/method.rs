@@ -75,7 +75,7 @@ fn integrator(
     let footprint = Footprint::of(system, recipe).ok_or_else(|| {
         SpecError::new(
             pointer_to(&pointer, "scheme"),
-            "This problem's Jacobian is too large for an implicit scheme.",
+            "This problem's Jacobian is too large for an implicit scheme: use fewer points, or an explicit scheme.",
         )
     })?;
     require(footprint.operations <= MAX_KERNEL_OPERATIONS, "/problem/equations", || {

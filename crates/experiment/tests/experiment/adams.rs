@@ -3,7 +3,7 @@
 use paratime_experiment::FailureKind;
 use serde_json::{Value, json};
 
-use crate::{end, failure, largest_gap, patched, solve};
+use crate::{end, experiment, failure, largest_gap, patched, refusal, resources, solve};
 
 const ORDERS: [(&str, f64); 9] = [
     ("ab1", 1.),
@@ -93,4 +93,18 @@ fn a_step_with_no_solution_is_an_error() {
         failure.detail.contains("`y` is not finite at t = 0.98") && failure.detail.contains("Newton"),
         "{failure}"
     );
+}
+
+#[test]
+fn an_implicit_scheme_takes_a_grid_up_to_its_limit() {
+    let square = |cells: u64| {
+        let axis = json!({"range": [0, 1], "cells": cells});
+        let problem = json!({
+            "grid": {"x": axis, "y": axis}, "equations": {"u": "laplace(u) + u*(1 - u)"},
+            "boundary": {"u": {"all": {"value": 0}}}, "initial": {"u": "x*y"}, "time": [0, 1]
+        });
+        json!({"problem": problem, "fine": {"scheme": "am0", "steps": 2}, "threads": 1})
+    };
+    assert!(experiment(&square(224)).memory(&resources()) < 4 << 30);
+    assert_eq!(refusal(&square(400).to_string()).errors[0].pointer, "/fine/scheme");
 }
