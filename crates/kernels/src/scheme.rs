@@ -44,6 +44,11 @@ impl Scheme {
         }
     }
 
+    /// Whether no step is too long for a solution that decays.
+    pub fn is_a_stable(self) -> bool {
+        matches!(self, Self::Moulton(0 | 1))
+    }
+
     /// The weights of its slopes, newest first.
     pub(crate) fn weights(self) -> Vec<f64> {
         let (numerators, denominator) = match self {
