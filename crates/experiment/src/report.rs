@@ -19,7 +19,7 @@ pub struct Report {
     pub fine_solves: usize,
     /// How many of those were probes.
     pub probe_solves: usize,
-    /// Each variable's value at the end time: a number, or a nested array indexed [x][y][z].
+    /// Each variable's value at the end time: a number, or a nested array indexed `[x][y][z]`.
     #[serde(rename = "final")]
     #[schema(value_type = HashMap<String, Value>)]
     pub final_state: Final,
