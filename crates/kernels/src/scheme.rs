@@ -45,7 +45,7 @@ impl Scheme {
     }
 
     /// Whether no step is too long for a solution that decays.
-    pub fn is_a_stable(self) -> bool {
+    pub(crate) fn is_a_stable(self) -> bool {
         matches!(self, Self::Moulton(0 | 1))
     }
 

@@ -41,6 +41,10 @@ pub enum Effort {
 impl Stepper {
     /// If the schedule's longest step is unstable at this state, the length of one that is stable.
     pub fn stable_step(&mut self, state: &[f64], time: f64, effort: Effort) -> Option<f64> {
+        // An A-stable step is too long only if Newton's method fails, and then the run says so.
+        if effort == Effort::Quick && self.scheme.is_a_stable() {
+            return None;
+        }
         // A multistep scheme's earlier slopes are a part of what is disturbed.
         let mut values = state.to_vec();
         values.resize((1 + self.history()) * state.len(), 0.0);
@@ -70,8 +74,11 @@ impl Stepper {
         Some(SAFETY * stable.abs())
     }
 
-    /// Whether the longest step is far from accurate at this state, as after an instability.
+    /// Whether an instability may have spoilt this state: the longest step is far from accurate there.
     pub fn is_rough(&mut self, state: &[f64], time: f64) -> bool {
+        if self.scheme.is_a_stable() {
+            return false;
+        }
         let longest = self.schedule().longest();
         let [whole, halves] = [1, 2].map(|count| {
             let mut end = state.to_vec();

@@ -22,6 +22,7 @@ pub struct Stepper {
     vectorised: Option<Vectorised>,
     course: Course,
     inputs: Inputs,
+    pub(crate) scheme: Scheme,
 }
 
 /// Where a solution stopped being finite.
@@ -69,7 +70,14 @@ impl Stepper {
         let vectorise = || Vectorised::compile(system, recipe, !schedule.is_even(), isa, most_legs);
         let vectorised = (most_legs > 1 && fits_lanes(system, recipe)).then(vectorise).transpose()?;
         let course = Course { schedule, history: recipe.scheme.history(), key: 0 };
-        Ok(Self { singles: vec![single], team, vectorised, course, inputs: Inputs::default() })
+        Ok(Self {
+            singles: vec![single],
+            team,
+            vectorised,
+            course,
+            inputs: Inputs::default(),
+            scheme: recipe.scheme,
+        })
     }
 
     /// Sets the noise scales and free parameters, and the key of the one path that all legs follow.

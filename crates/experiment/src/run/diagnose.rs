@@ -16,12 +16,9 @@ impl Run<'_, '_> {
     /// An ODE's coarse solver is exempt: it is often unstable in places, and the iteration recovers.
     pub(super) fn check_start(&mut self) -> Result<(), Failure> {
         let (state, time) = (&self.problem.initial, self.problem.boundaries[0]);
-        if !self.experiment.fine.recipe.scheme.is_a_stable() {
-            check("fine", &mut self.fine, state, time, Effort::Quick)?;
-        }
-        let on_grid = !self.experiment.system.grid().axes.is_empty();
-        match self.coarse.as_mut().zip(self.experiment.coarse.as_ref()) {
-            Some((coarse, solver)) if on_grid && !solver.recipe.scheme.is_a_stable() => {
+        check("fine", &mut self.fine, state, time, Effort::Quick)?;
+        match &mut self.coarse {
+            Some(coarse) if !self.experiment.system.grid().axes.is_empty() => {
                 check("coarse", coarse, state, time, Effort::Quick)
             }
             _ => Ok(()),
@@ -32,8 +29,7 @@ impl Run<'_, '_> {
     pub(super) fn check_end(&mut self, solution: &parareal::Solution) -> Result<(), Failure> {
         let last = self.problem.slices();
         let (state, time) = (&solution.boundaries[last], self.problem.boundaries[last]);
-        let has_limit = !self.experiment.fine.recipe.scheme.is_a_stable();
-        if solution.converged && has_limit && self.fine.is_rough(state, time) {
+        if solution.converged && self.fine.is_rough(state, time) {
             check(
                 "fine",
                 &mut self.fine,
