@@ -85,6 +85,12 @@ impl Matrix {
         Some(())
     }
 
+    /// Another matrix of the same pattern.
+    pub(super) fn factorised(&self, shift: f64, jacobian: &[f64]) -> Option<Self> {
+        let mut other = Self { pattern: self.pattern.clone(), factors: None };
+        other.factorise(shift, jacobian).map(|()| other)
+    }
+
     /// `None` if the matrix is singular.
     pub(super) fn solve(&self, values: &mut [f64]) -> Option<()> {
         let size = values.len();

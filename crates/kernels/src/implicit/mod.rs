@@ -115,15 +115,11 @@ impl Implicit {
         defect.extend(z.iter().zip(known).zip(slopes).map(|((z, known), slope)| (z - known) / gain - slope));
     }
 
-    fn factorise(&mut self, equation: &Equation, z: &[f64]) -> Option<()> {
-        self.newton.factorise(equation.gain.recip(), self.functions.jacobian(equation.time, z))
-    }
-
     fn solve(&mut self, equation: &Equation, z: &mut [f64]) -> Option<()> {
         let (mut change, mut last_size, mut is_stale) = (Vec::with_capacity(z.len()), 1.0, true);
         for iteration in 0..MOST_ITERATIONS {
             if is_stale {
-                self.factorise(equation, z)?;
+                self.newton.factorise(equation.gain.recip(), self.functions.jacobian(equation.time, z))?;
             }
             self.defect(equation, z, &mut change);
             self.newton.solve(&mut change)?;

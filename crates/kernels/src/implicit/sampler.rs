@@ -33,21 +33,21 @@ impl Implicit {
         let normals =
             |random: &mut Pcg64Mcg| z.iter().map(|_| random.sample(StandardNormal)).collect::<Vec<f64>>();
         let size = libm::pow(at.steps.size.abs(), f64::from(order) - 0.5);
+        let jacobian = self.functions.jacobian(equation.time, z);
+        self.newton.factorise(equation.gain.recip(), jacobian)?;
         let shape = Shape {
             spreads: self.spreads.iter().map(|spread| spread * size).collect(),
-            jacobian: (!noise.isotropic).then(|| self.functions.jacobian(equation.time, z).to_vec()),
+            jacobian: (!noise.isotropic).then(|| jacobian.to_vec()),
         };
-        self.factorise(equation, z)?;
         let mut w = normals(&mut random);
         let mut draw = self.draw_at(z, &shape, &w)?;
 
         let mut accepted = 0;
         if noise.exact {
-            let mut inverse = shape.jacobian.as_ref().map(|_| self.newton.clone());
-            inverse
-                .as_mut()
-                .zip(shape.jacobian.as_ref())
-                .map_or(Some(()), |(matrix, j)| matrix.factorise(0.0, j))?;
+            let inverse = match &shape.jacobian {
+                Some(jacobian) => Some(self.newton.factorised(0.0, jacobian)?),
+                None => None,
+            };
             let mut excess = self.excess(equation, &draw, &w, &shape, inverse.as_ref())?;
             for _ in 0..MOVES {
                 let kept = (1.0 - BOLDNESS * BOLDNESS).sqrt();

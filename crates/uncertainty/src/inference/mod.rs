@@ -144,7 +144,9 @@ impl<'a> Sampler<'a> {
                 likelihood
             })
         };
-        Ok(Self { inference, guide: compile(guide)?, target: compile(inference.likelihood)? })
+        let target = compile(inference.likelihood)?;
+        let guide = if guide == target.kind { target.clone() } else { compile(guide)? };
+        Ok(Self { inference, guide, target })
     }
 
     fn start(&self, index: usize) -> Vec<f64> {
@@ -165,17 +167,14 @@ impl<'a> Sampler<'a> {
             state.peaks.first().filter(|peak| peak.log_density.is_finite()).ok_or(Error::NoStart)?;
         state.particles = self.steady_particles(highest);
         let peaks = state.peaks.iter().filter(|peak| peak.log_density > highest.log_density - NEGLIGIBLE);
-        let chain = |(index, peak): (usize, &Peak)| {
-            let covariance = mode::covariance(&mut self.guide.clone(), peak);
-            Chain::new(
-                &mut self.target.clone(),
-                peak,
-                covariance,
-                derive_key(self.inference.key, (STARTS + index) as u64),
-            )
+        let peaks: Vec<&Peak> = peaks.take(self.inference.chains).collect();
+        let covariances: Vec<_> =
+            peaks.par_iter().map(|peak| mode::covariance(&mut self.guide.clone(), peak)).collect();
+        let chain = |index: usize| {
+            let (own, key) = (index % peaks.len(), derive_key(self.inference.key, (STARTS + index) as u64));
+            Chain::new(&mut self.target.clone(), peaks[own], covariances[own].clone(), key)
         };
-        let peaks: Vec<&Peak> = peaks.cycle().take(self.inference.chains).collect();
-        state.chains = peaks.into_par_iter().enumerate().map(chain).collect();
+        state.chains = (0..self.inference.chains).into_par_iter().map(chain).collect();
         Ok(())
     }
 
