@@ -1,12 +1,9 @@
 //! The phases behind `uncertainty`: the noise scale, and then the bands.
 
-use std::borrow::Cow;
-
 use paratime_kernels::derive_key;
 use paratime_parareal::sample_paths;
 use paratime_uncertainty::{self as uncertainty, Calibration, Ensemble, Model, STATISTICS, summarise};
 
-use super::checkpoint::Current;
 use super::{Phase, Relay, Run};
 use crate::resolve::{Bands, NoiseScale};
 use crate::{Experiment, Failure, Resources};
@@ -32,13 +29,8 @@ impl Experiment {
                 // Noise cannot stand for the error of an unstable step.
                 Run::compile(self, resources, relay)?.check_start()?;
                 relay.enter(Phase::Calibrating);
-                let state = if let Some(Current::Calibration(state)) = relay.resumed.take() {
-                    Some(state.into_owned())
-                } else {
-                    None
-                };
                 let task = Calibration::new(self.model(&self.problem.initial, resources), *criterion);
-                relay.see_through(task, state, |state| Current::Calibration(Cow::Borrowed(state)))?
+                relay.see_through(task)?
             }
         });
         Ok(())
@@ -74,11 +66,6 @@ impl Run<'_, '_> {
             }
             return Ok(Some(bands));
         }
-        let state = if let Some(Current::Ensemble(state)) = self.relay.resumed.take() {
-            Some(state.into_owned())
-        } else {
-            None
-        };
         let scales = self.relay.settled.scales.clone().unwrap_or_default();
         let task = Ensemble::new(
             self.experiment.model(&self.problem.initial, self.resources),
@@ -86,7 +73,7 @@ impl Run<'_, '_> {
             *paths,
             &times,
         );
-        self.relay.see_through(task, state, |state| Current::Ensemble(Cow::Borrowed(state))).map(Some)
+        self.relay.see_through(task).map(Some)
     }
 
     fn bands_of_the_iteration(&mut self, paths: usize) -> Result<Vec<f64>, Failure> {

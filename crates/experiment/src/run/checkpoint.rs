@@ -37,6 +37,30 @@ pub(super) enum Current<'a> {
     Ensemble(Cow<'a, EnsembleState>),
 }
 
+/// What one kind of [`Current`] holds.
+pub(super) trait PhaseState: Sized {
+    fn view(&self) -> Current<'_>;
+
+    /// `None` if that is another phase's.
+    fn from_current(current: Current) -> Option<Self>;
+}
+
+macro_rules! phase_states {
+    ($($variant:ident: $state:ty),*) => {$(
+        impl PhaseState for $state {
+            fn view(&self) -> Current<'_> {
+                Current::$variant(Cow::Borrowed(self))
+            }
+
+            fn from_current(current: Current) -> Option<Self> {
+                if let Current::$variant(state) = current { Some(state.into_owned()) } else { None }
+            }
+        }
+    )*};
+}
+
+phase_states!(Calibration: CalibrationState, Sampler: SamplerState, Solve: parareal::Checkpoint, Ensemble: EnsembleState);
+
 /// A view of a running job, from which it can be resumed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Snapshot<'a> {

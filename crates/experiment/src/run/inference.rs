@@ -1,10 +1,7 @@
 //! The phase behind `inference`.
 
-use std::borrow::Cow;
-
 use paratime_uncertainty::{Marginal, Posterior, Sampler};
 
-use super::checkpoint::Current;
 use super::{Phase, Relay, internal};
 use crate::resolve::{self, NamedInference};
 use crate::spec::{Field, Real};
@@ -21,14 +18,9 @@ impl Experiment {
             Some(posterior) => posterior,
             None => {
                 relay.enter(Phase::Inferring);
-                let state = if let Some(Current::Sampler(state)) = relay.resumed.take() {
-                    Some(state.into_owned())
-                } else {
-                    None
-                };
                 let scales = relay.settled.scales.clone().unwrap_or_default();
                 let task = Sampler::new(inference, &scales, resources.isa, relay.time_is_up());
-                relay.see_through(task, state, |state| Current::Sampler(Cow::Borrowed(state)))?
+                relay.see_through(task)?
             }
         };
         let Posterior { marginals, draws, .. } = relay.settled.posterior.insert(posterior);

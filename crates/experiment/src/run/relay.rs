@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use paratime_parareal as parareal;
 use paratime_uncertainty::{self as uncertainty, Task};
 
-use super::checkpoint::{Checkpoint, Current, Settled, Snapshot};
+use super::checkpoint::{Checkpoint, Current, PhaseState, Settled, Snapshot};
 use super::{Observer, Phase, Progress};
 use crate::{Experiment, Failure, FailureKind};
 
@@ -22,7 +22,7 @@ pub(super) struct Relay<'a> {
     counted_to: Instant,
     pub(super) settled: Settled,
     /// The state to go on from, until its phase takes it.
-    pub(super) resumed: Option<Current<'static>>,
+    resumed: Option<Current<'static>>,
 }
 
 impl<'a> Relay<'a> {
@@ -81,23 +81,20 @@ impl<'a> Relay<'a> {
         }
     }
 
-    /// The solve to go on from, if that is where the run was.
-    pub(super) fn resumed_solve(&mut self) -> Option<parareal::Checkpoint> {
-        let Some(Current::Solve(checkpoint)) = self.resumed.take() else { return None };
-        Some(checkpoint.into_owned())
+    /// The state to go on from, if this phase is where the run was.
+    pub(super) fn take_resumed<S: PhaseState>(&mut self) -> Option<S> {
+        self.resumed.take().and_then(S::from_current)
     }
 
-    /// Takes a task to its end, from `state` or else from its beginning.
-    pub(super) fn see_through<T: Task>(
+    /// Takes a task to its end, from where the run was or else from its beginning.
+    pub(super) fn see_through<T: Task<State: PhaseState>>(
         &mut self,
         task: Result<T, uncertainty::Error>,
-        state: Option<T::State>,
-        view: fn(&T::State) -> Current,
     ) -> Result<T::Output, Failure> {
         let mut task = task.map_err(|error| self.explain(error))?;
-        let mut state = state.unwrap_or_else(|| task.begin());
+        let mut state = self.take_resumed().unwrap_or_else(|| task.begin());
         loop {
-            self.offer(view(&state));
+            self.offer(state.view());
             let output = task.work(&mut state, Instant::now() + TURN);
             let sweep_done = task.share_done(&state);
             let seconds_left =
@@ -172,6 +169,6 @@ impl parareal::Observer for Relay<'_> {
     }
 
     fn checkpoint(&mut self, current: &parareal::Checkpoint) {
-        self.offer(Current::Solve(Cow::Borrowed(current)));
+        self.offer(current.view());
     }
 }

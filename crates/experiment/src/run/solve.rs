@@ -62,7 +62,7 @@ impl<'a, 'r> Run<'a, 'r> {
         if self.relay.settled.solution.is_some() {
             return Ok(());
         }
-        let resume = self.relay.resumed_solve();
+        let resume = self.relay.take_resumed();
         if resume.is_none() {
             self.check_start()?;
         }
@@ -92,7 +92,7 @@ impl<'a, 'r> Run<'a, 'r> {
             let problem = Problem { sample_times: Vec::new(), ..self.problem.clone() };
             let (correction, max_iterations) = (Correction::LastDiscrepancy, problem.slices());
             let settings = Settings { correction, max_iterations, probes: 0, ..self.settings };
-            let resume = self.relay.resumed_solve();
+            let resume = self.relay.take_resumed();
             let solved = parareal::solve(&problem, &settings, None, &mut self.fine, self.relay, resume);
             let serial = solved.map_err(|error| self.explain(error))?;
             comparison.seconds = serial.history.iter().map(|iteration| iteration.fine_seconds).sum();
