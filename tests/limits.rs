@@ -74,6 +74,45 @@ fn a_count_is_accepted_at_its_limit_and_refused_past_it() {
     server.solve(&specs::tiny());
 }
 
+/// One variable's decay, fitted to one measurement, with these keys of `inference` set.
+fn fitted(keys: Value) -> Value {
+    let inference =
+        json!({"observations": "t,u0\n1,1", "noise_sd": 1, "priors": named(1, json!({"normal": [0, 1]}))});
+    with(ode("-u0"), json!({"uncertainty": {"scale": 1}, "inference": with(inference, keys)}))
+}
+
+#[test]
+fn an_ensemble_or_an_inference_is_accepted_at_its_limit_and_refused_past_it() {
+    type Case = (usize, &'static str, fn(usize) -> Value);
+    let cases: [Case; 6] = [
+        (MAX_PATHS, "/uncertainty/paths", |count| with(ode("-u0"), json!({"uncertainty": {"paths": count}}))),
+        (MAX_PARTICLES, "/inference/particles", |count| fitted(json!({"particles": count}))),
+        (MAX_CHAINS, "/inference/chains", |count| fitted(json!({"chains": count}))),
+        (MAX_DRAWN_VALUES, "/inference/iterations", |count| {
+            fitted(json!({"chains": 1, "iterations": count}))
+        }),
+        (MAX_PRIORS, "/inference/priors", |count| {
+            with(
+                fitted(json!({"priors": named(count, json!({"normal": [0, 1]}))})),
+                system(count, "1", Value::Null),
+            )
+        }),
+        (MAX_KALMAN_VALUES, "/inference/likelihood", |count| {
+            with(fitted(json!({"likelihood": "kalman"})), system(count, "1", Value::Null))
+        }),
+    ];
+    let server = Server::start(&["--memory=1TB"]);
+    for (limit, pointer, spec) in cases {
+        assert_refused(server.post(&spec(limit + 1)), pointer, limit);
+        assert_eq!(server.delete(&server.submit(&spec(limit))).status, 204);
+    }
+
+    let rows = |count| fitted(json!({"observations": format!("t,u0\n{}", "1,1\n".repeat(count))}));
+    assert_refused(server.post(&rows(MAX_OBSERVATIONS / 2 + 1)), "/inference/observations", MAX_OBSERVATIONS);
+    assert_eq!(server.delete(&server.submit(&rows(MAX_OBSERVATIONS / 2))).status, 204);
+    server.solve(&specs::tiny());
+}
+
 #[test]
 fn a_size_past_its_limit_is_refused() {
     let server = Server::start(&["--memory=1TB"]);
