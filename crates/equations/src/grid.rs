@@ -1,3 +1,5 @@
+use crate::Offset;
+
 /// The names of the axes, in order.
 pub const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
 
@@ -37,6 +39,11 @@ impl Axis {
         let share = (index + if self.placement == Placement::Cells { 0.5 } else { 0.0 }) / self.intervals();
         // Exact at both ends, and symmetric about the middle of a symmetric range.
         (1.0 - share) * self.range[0] + share * self.range[1]
+    }
+
+    /// The coordinate so many half spacings from the point at `index`.
+    pub fn position(&self, index: isize, halves: i8) -> f64 {
+        self.coordinate(index as f64 + f64::from(halves) / 2.0)
     }
 
     /// The index of the point that `index` stands for: itself, unless the axis is periodic.
@@ -81,6 +88,13 @@ impl Grid {
             (*index, point) = (point % axis.points, point / axis.points);
         }
         indices
+    }
+
+    /// The point at `offset` from another. It wraps round on a periodic axis.
+    pub fn moved(&self, point: [isize; 3], offset: Offset) -> [isize; 3] {
+        std::array::from_fn(|a| {
+            self.axes.get(a).map_or(0, |axis| axis.wrap(point[a] + isize::from(offset[a])))
+        })
     }
 
     /// The coordinates of the point stored at `point`, as in "x = 0.5, y = 2".

@@ -63,21 +63,18 @@ struct Lines<'a> {
 impl Lines<'_> {
     /// An expression of the grid's graph, at one point.
     fn at(&mut self, root: NodeId, point: Point) -> NodeId {
-        let (source, axes) = (self.system.graph(), &self.system.grid().axes);
-        let moved = |offset: [i8; 3]| {
-            std::array::from_fn(|a| {
-                axes.get(a).map_or(0, |axis| axis.wrap(point[a] + isize::from(offset[a])))
-            })
-        };
+        let (source, grid) = (self.system.graph(), self.system.grid());
         let mut copies = FxHashMap::default();
         for id in source.walk(&[root], |_| false) {
             let copy = match source[id].map_operands(|operand| copies[&operand]) {
                 Node::Leaf(Leaf::Variable(index, offset)) => {
-                    self.value(Field::Variable(index), moved(offset))
+                    self.value(Field::Variable(index), grid.moved(point, offset))
                 }
-                Node::Leaf(Leaf::Fixed(index, offset)) => self.value(Field::Fixed(index), moved(offset)),
+                Node::Leaf(Leaf::Fixed(index, offset)) => {
+                    self.value(Field::Fixed(index), grid.moved(point, offset))
+                }
                 Node::Leaf(Leaf::Position(axis, halves)) => {
-                    self.graph.constant(axes[axis].coordinate(point[axis] as f64 + f64::from(halves) / 2.0))
+                    self.graph.constant(grid.axes[axis].position(point[axis], halves))
                 }
                 node => self.graph.insert(node),
             };

@@ -244,9 +244,7 @@ impl System {
             let indices = grid.indices(point);
             let value = evaluator.evaluate(|leaf| match leaf {
                 Leaf::Time => time,
-                Leaf::Position(axis, halves) => {
-                    grid.axes[axis].coordinate(indices[axis] as f64 + f64::from(halves) / 2.0)
-                }
+                Leaf::Position(axis, halves) => grid.axes[axis].position(indices[axis].cast_signed(), halves),
                 Leaf::Fixed(index, _) => self.fixed_values[index][point],
                 Leaf::Variable(..) | Leaf::Parameter(_) => f64::NAN,
             });

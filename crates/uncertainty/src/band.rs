@@ -33,12 +33,7 @@ pub fn summarise(
         let (summary, samples) = row.split_at_mut(2 + QUANTILES.len());
         samples.iter_mut().zip(1..).for_each(|(sample, path)| *sample = values[path.min(paths - 1)]);
         summary[..2].copy_from_slice(&[mean, variance.sqrt()]);
-        select(
-            values,
-            0,
-            &QUANTILES.map(|share| (share * (paths - 1) as f64).round() as usize),
-            &mut summary[2..],
-        );
+        summary[2..].copy_from_slice(&quantiles(values, QUANTILES));
         Ok(row)
     };
     let rows = (0..unknowns)
@@ -59,8 +54,16 @@ pub(crate) fn moments(values: &[f64]) -> (f64, f64) {
     (first + shift, squares / (count - 1.0).max(1.0))
 }
 
+/// The values nearest to some ascending shares of the way through their order.
+pub(crate) fn quantiles<const N: usize>(values: &mut [f64], shares: [f64; N]) -> [f64; N] {
+    let (ranks, mut found) =
+        (shares.map(|share| (share * (values.len() - 1) as f64).round() as usize), [0.0; N]);
+    select(values, 0, &ranks, &mut found);
+    found
+}
+
 /// Finds the values of some ascending ranks, where `values` holds those from the rank `lowest` on.
-pub(crate) fn select(values: &mut [f64], lowest: usize, ranks: &[usize], found: &mut [f64]) {
+fn select(values: &mut [f64], lowest: usize, ranks: &[usize], found: &mut [f64]) {
     let middle = ranks.len() / 2;
     let Some(&rank) = ranks.get(middle) else { return };
     found[middle] = *values.select_nth_unstable_by(rank - lowest, f64::total_cmp).1;

@@ -73,6 +73,10 @@ fn positive(value: f64, pointer: &str) -> Result<f64, SpecError> {
     require(value > 0.0, pointer, || format!("This must be positive, but it is {value}.")).map(|()| value)
 }
 
+fn not_negative(value: f64, pointer: &str) -> Result<f64, SpecError> {
+    require(value >= 0.0, pointer, || format!("This must be 0 or more, but it is {value}.")).map(|()| value)
+}
+
 fn count_in(count: usize, allowed: RangeInclusive<usize>, pointer: &str) -> Result<usize, SpecError> {
     let fault = || format!("This must be from {} to {}, but it is {count}.", allowed.start(), allowed.end());
     require(allowed.contains(&count), pointer, fault).map(|()| count)

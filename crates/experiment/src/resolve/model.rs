@@ -2,7 +2,7 @@
 
 use paratime_parareal::{Correction, Problem};
 
-use super::count_in;
+use super::{count_in, not_negative};
 use crate::SpecError;
 use crate::error::require;
 use crate::limits::{MAX_NEIGHBORS, MAX_NEURONS, MAX_PROBES};
@@ -66,8 +66,7 @@ fn neighbours(model: &mut Model, default: usize) -> Result<usize, SpecError> {
 }
 
 fn random_weights(model: &mut Model) -> Result<Correction, SpecError> {
-    let ridge = *model.ridge.get_or_insert(0.0);
-    require(ridge >= 0.0, "/model/ridge", || format!("This must be 0 or more, but it is {ridge}."))?;
+    let ridge = not_negative(*model.ridge.get_or_insert(0.0), "/model/ridge")?;
     let neurons = count_in(*model.neurons.get_or_insert(20), 1..=MAX_NEURONS, "/model/neurons")?;
     Ok(Correction::RandomWeights { neighbours: neighbours(model, 4)?, neurons, ridge })
 }

@@ -4,7 +4,7 @@ use paratime_equations::{System, did_you_mean};
 use paratime_kernels::Noise;
 use paratime_uncertainty::Criterion;
 
-use super::count_in;
+use super::{count_in, not_negative};
 use crate::SpecError;
 use crate::error::{pointer_to, require};
 use crate::limits::MAX_PATHS;
@@ -70,20 +70,16 @@ pub(super) fn resolve(spec: &mut Spec, system: &System) -> Result<Option<Bands>,
 
 fn scale(given: &Scale, variables: &[String]) -> Result<NoiseScale, SpecError> {
     const POINTER: &str = "/uncertainty/scale";
-    let checked = |scale: f64, pointer: &str| {
-        require(scale >= 0.0, pointer, || format!("This must be 0 or more, but it is {scale}."))
-            .map(|()| scale)
-    };
     Ok(match given {
         Scale::Calibrated(spec::Criterion::Calibrate) => NoiseScale::Calibrated(Criterion::Moments),
         Scale::Calibrated(spec::Criterion::Bhattacharyya) => NoiseScale::Calibrated(Criterion::Bhattacharyya),
-        Scale::Number(scale) => NoiseScale::Given(vec![checked(*scale, POINTER)?; variables.len()]),
+        Scale::Number(scale) => NoiseScale::Given(vec![not_negative(*scale, POINTER)?; variables.len()]),
         Scale::PerVariable(scales) => {
             let of = |name: &String| {
                 let (pointer, hint) =
                     (pointer_to(POINTER, name), || did_you_mean(name, scales.keys().map(String::as_str)));
                 let missing = || SpecError::new(&pointer, format!("`{name}` has no scale.{}", hint()));
-                checked(*scales.get(name).ok_or_else(missing)?, &pointer)
+                not_negative(*scales.get(name).ok_or_else(missing)?, &pointer)
             };
             let given = variables.iter().map(of).collect::<Result<_, _>>()?;
             require(scales.len() == variables.len(), POINTER, || "Only variables have a scale.".into())?;

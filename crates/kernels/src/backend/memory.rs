@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-/// Doubles in a cache line.
-const LINE: usize = 8;
+/// Doubles in a cache line, and in the widest vector.
+pub(crate) const LINE: usize = 8;
 
 /// Doubles that start on a cache line, and share no line with other data.
 #[derive(Debug)]

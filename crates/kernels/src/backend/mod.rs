@@ -13,7 +13,7 @@ mod x86;
 use std::sync::Arc;
 
 pub use isa::Isa;
-pub(crate) use memory::{Aligned, Shared};
+pub(crate) use memory::{Aligned, LINE, Shared};
 
 use crate::CompileError;
 use crate::ir::{Cost, Hoisted, Op, Program, Value, hoist};

@@ -81,16 +81,11 @@ impl Sampler<'_> {
     }
 
     fn at(&self, evaluator: &mut Evaluator, point: [isize; 3]) -> f64 {
-        let axes = &self.system.grid().axes;
+        let grid = self.system.grid();
         evaluator.evaluate(|leaf| match leaf {
-            Leaf::Position(axis, halves) => {
-                axes[axis].coordinate(point[axis] as f64 + f64::from(halves) / 2.0)
-            }
+            Leaf::Position(axis, halves) => grid.axes[axis].position(point[axis], halves),
             Leaf::Fixed(index, offset) => {
-                let moved = |axis: usize| {
-                    axes.get(axis).map_or(0, |a| a.wrap(point[axis] + isize::from(offset[axis])))
-                };
-                self.fixed[index][self.plan.layout.place(std::array::from_fn(moved))]
+                self.fixed[index][self.plan.layout.place(grid.moved(point, offset))]
             }
             Leaf::Time | Leaf::Variable(..) | Leaf::Parameter(_) => {
                 unreachable!("a coefficient depends on the place alone")

@@ -8,10 +8,7 @@ use std::ops::Range;
 
 use paratime_equations::{Offset, System};
 
-use crate::backend::Shape;
-
-/// Doubles in a cache line, and in the widest vector.
-const LINE: usize = 8;
+use crate::backend::{LINE, Shape};
 
 /// Rows are padded to whole cache lines if that wastes no more than this share.
 const MOST_PADDING: f64 = 0.2;

@@ -48,8 +48,7 @@ pub(super) fn filter(likelihood: &mut Likelihood, initial: &[f64], parameters: &
 
         for column in &mut likelihood.columns {
             let Some(datum) = column.values[row] else { continue };
-            let sd = Some(evaluate(&mut column.noise_sd, time, parameters, |_| f64::NAN))
-                .filter(|&sd| sd > 0.0)?;
+            let sd = column.sd_at(time, parameters)?;
             let mut observe = |by: usize, nudge: f64| {
                 evaluate(&mut column.observe, time, parameters, |index| {
                     mean[index] + if index == by { nudge } else { 0.0 }

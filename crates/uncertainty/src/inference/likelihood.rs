@@ -94,6 +94,13 @@ impl<'a> Likelihood<'a> {
     }
 }
 
+impl Column {
+    /// The standard deviation of a measurement, if it is positive.
+    pub(super) fn sd_at(&mut self, time: f64, parameters: &[f64]) -> Option<f64> {
+        Some(evaluate(&mut self.noise_sd, time, parameters, |_| f64::NAN)).filter(|&sd| sd > 0.0)
+    }
+}
+
 pub(super) fn evaluate(
     expression: &mut Evaluator,
     time: f64,

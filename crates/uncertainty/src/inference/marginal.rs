@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::band::{moments, select};
+use crate::band::{moments, quantiles};
 
 /// Longer chains are thinned for the diagnostics, which can only lower the effective size.
 const MOST_DRAWS: usize = 16_384;
@@ -32,9 +32,8 @@ impl Marginal {
     /// From equally long chains of at least four draws.
     pub(super) fn of(chains: &[Vec<f64>]) -> Self {
         let mut all = chains.concat();
-        let ((mean, variance), mut interval) = (moments(&all), [0.0; 2]);
-        let ranks = [0.025, 0.975].map(|share| (share * (all.len() - 1) as f64).round() as usize);
-        select(&mut all, 0, &ranks, &mut interval);
+        let (mean, variance) = moments(&all);
+        let interval = quantiles(&mut all, [0.025, 0.975]);
         let (ess, rhat) = diagnose(chains);
         Self { mean, sd: variance.sqrt(), interval, ess, rhat }
     }

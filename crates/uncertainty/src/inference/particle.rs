@@ -24,8 +24,7 @@ pub(super) fn filter(
         weights.fill(0.0);
         for column in &mut likelihood.columns {
             let Some(datum) = column.values[row] else { continue };
-            let sd = Some(evaluate(&mut column.noise_sd, time, parameters, |_| f64::NAN))
-                .filter(|&sd| sd > 0.0)?;
+            let sd = column.sd_at(time, parameters)?;
             total += log_normal(0.0, sd * sd);
             for (path, log_weight) in weights.iter_mut().enumerate() {
                 let predicted =
