@@ -52,7 +52,7 @@ pub struct Report {
 }
 
 /// What one iteration did. Changes are in scaled units, over the slice boundaries that were open.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct IterationRecord {
     /// Its number, from 1.
     pub iteration: usize,
@@ -63,6 +63,16 @@ pub struct IterationRecord {
     /// The largest jump between the fine solver's value and the boundary that it arrived at; null if
     /// the fine solver blew up from some guess.
     pub defect: Option<f64>,
+    /// The index of the first slice that the sweep solved, from 0.
+    #[serde(default)]
+    pub first_slice: usize,
+    /// How many slices it solved.
+    #[serde(default)]
+    pub swept_slices: usize,
+    /// The jump at the end of each of those; null where the fine solver blew up. Above 256 slices, each of
+    /// 256 entries is the largest of an equal share of them. A serial solve has none.
+    #[serde(default)]
+    pub defects: Vec<Option<f64>>,
     /// The fine solves from scattered starts, beside one for each open slice.
     pub probe_solves: usize,
     /// Time in the fine solver.
@@ -81,6 +91,9 @@ impl From<&Iteration> for IterationRecord {
             converged_slices: iteration.converged_slices,
             increment: finite(iteration.increment),
             defect: finite(iteration.defect),
+            first_slice: iteration.first_slice,
+            swept_slices: iteration.slices,
+            defects: iteration.defects.iter().copied().map(finite).collect(),
             probe_solves: iteration.probes,
             fine_seconds: iteration.fine_seconds,
             coarse_seconds: iteration.coarse_seconds,

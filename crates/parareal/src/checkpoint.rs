@@ -6,7 +6,7 @@ use crate::training::{Point, TrainingSet};
 use crate::yardstick::Yardstick;
 
 /// What one iteration did. Changes are in scaled units, over the boundaries that were open.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Iteration {
     /// Its number, from 1.
     pub number: usize,
@@ -17,7 +17,12 @@ pub struct Iteration {
     /// The largest jump between F's value and the boundary that it arrived at. It is infinite if F
     /// failed from some guess.
     pub defect: f64,
-    /// The slices that its fine sweep solved.
+    /// The jump at the end of each slice of the sweep or, if those are many, the largest of each of 256
+    /// equal shares of them. A serial solve has none.
+    pub defects: Vec<f64>,
+    /// The first slice that its fine sweep solved.
+    pub first_slice: usize,
+    /// How many it solved.
     pub slices: usize,
     /// The fine solves from scattered starts, beside those.
     pub probes: usize,
@@ -27,6 +32,17 @@ pub struct Iteration {
     pub coarse_seconds: f64,
     /// Time spent fitting the model and predicting with it.
     pub model_seconds: f64,
+}
+
+impl Iteration {
+    pub(crate) fn note_changes(&mut self, slice: usize, increment: f64, defect: f64) {
+        const MOST_SHARES: usize = 256;
+        let shares = self.slices.min(MOST_SHARES);
+        self.defects.resize(shares, 0.0);
+        let share = &mut self.defects[(slice - self.first_slice) * shares / self.slices];
+        *share = share.max(defect);
+        (self.increment, self.defect) = (self.increment.max(increment), self.defect.max(defect));
+    }
 }
 
 /// All that a solve needs to go on, and to end with the same bits as if it had never stopped.

@@ -175,8 +175,7 @@ impl Solver<'_> {
             self.state.yardstick.clone_from(yardstick);
         }
         front.start_settled = increment < tolerance;
-        let current = &mut self.state.current;
-        (current.increment, current.defect) = (current.increment.max(increment), current.defect.max(defect));
+        self.state.current.note_changes(boundary - 1, increment, defect);
         Ok(())
     }
 

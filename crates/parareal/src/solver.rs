@@ -94,7 +94,7 @@ impl Solver<'_> {
             ..Leg::new(slice, problem.span(slice), state.iterate[slice].clone())
         };
         state.legs = (state.accepted..state.iterate.len().min(problem.slices())).map(leg).collect();
-        state.current.slices = state.legs.len();
+        (state.current.first_slice, state.current.slices) = (state.accepted, state.legs.len());
     }
 
     fn fine_sweep(&mut self) -> Result<(), Error> {
@@ -140,8 +140,8 @@ impl Solver<'_> {
         let state = &mut self.state;
         let (number, converged_slices) = (state.history.len() + 1, state.accepted);
         let iteration = Iteration { number, converged_slices, ..std::mem::take(&mut state.current) };
-        state.history.push(iteration);
         self.pulse.observer.iteration(&iteration);
+        state.history.push(iteration);
     }
 
     fn into_solution(self) -> Solution {

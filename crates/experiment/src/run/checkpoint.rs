@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::SerialComparison;
 
 /// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
-const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 2\n").as_bytes();
+const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 3\n").as_bytes();
 
 /// What the earlier phases of a run have found.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -58,7 +58,7 @@ impl Observer for Reporter<'_> {
     }
 
     fn iteration(&mut self, record: &IterationRecord) {
-        self.outbox.send(&Reply::Iteration(*record), &[]).ok();
+        self.outbox.send(&Reply::Iteration(record.clone()), &[]).ok();
     }
 
     fn checkpoint(&mut self, snapshot: &Snapshot) {
