@@ -7,16 +7,19 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Binary, Comparison, Graph, Leaf, MAX_OPERATIONS, Node, NodeId, Unary};
+use crate::{Binary, Graph, Leaf, MAX_OPERATIONS, Node, NodeId, Unary};
 
-/// The derivatives that are not plainly zero, by variable.
+/// The derivatives that are not plainly zero, by variable or by [`TIME`].
 pub(crate) type Gradient = BTreeMap<usize, NodeId>;
+
+pub(crate) const TIME: usize = usize::MAX;
 
 impl Graph {
     /// The gradient of each root, or `None` if they would make the graph too large.
     pub(crate) fn gradients(&mut self, roots: &[NodeId]) -> Option<Vec<Gradient>> {
-        let mut order = self.walk(roots, |id| !self.dependence(id).state);
-        order.retain(|&id| self.dependence(id).state);
+        let varies = |id| self.dependence(id).state || self.dependence(id).time;
+        let mut order = self.walk(roots, |id| !varies(id));
+        order.retain(|&id| varies(id));
         // Each gradient with its readers still to come. The last takes it, so a long sum is not copied.
         let mut known: FxHashMap<NodeId, (Gradient, usize)> = FxHashMap::default();
         let read = order.iter().flat_map(|&id| self[id].operands()).chain(roots.iter().copied());
@@ -45,6 +48,7 @@ impl Graph {
         let (zero, one) = (self.constant(0.0), self.constant(1.0));
         let (condition, [then, otherwise]) = match self[id] {
             Node::Leaf(Leaf::Variable(variable, _)) => return Gradient::from([(variable, one)]),
+            Node::Leaf(Leaf::Time) => return Gradient::from([(TIME, one)]),
             Node::If(condition, ..) => (condition, [&operands[1], &operands[2]]),
             Node::Binary(Binary::Min, a, b) => (self.less(a, b), [&operands[0], &operands[1]]),
             Node::Binary(Binary::Max, a, b) => (self.less(b, a), [&operands[0], &operands[1]]),
@@ -134,9 +138,5 @@ impl Graph {
         let power = self.constant(power);
         let raised = self.binary(Binary::Pow, base, power);
         Some(self.scale(factor, raised))
-    }
-
-    fn less(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        self.binary(Binary::Compare(Comparison::Less), a, b)
     }
 }

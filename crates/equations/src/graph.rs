@@ -5,7 +5,8 @@ use std::ops::{BitOr, Index};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Binary, Unary};
+use crate::interval::{self, Interval};
+use crate::{Binary, Comparison, Unary};
 
 /// A node of a [`Graph`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -190,6 +191,10 @@ impl Graph {
         }
     }
 
+    pub(crate) fn less(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        self.binary(Binary::Compare(Comparison::Less), a, b)
+    }
+
     pub(crate) fn choose(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {
         match self.value(condition) {
             Some(0.0) => otherwise,
@@ -324,5 +329,14 @@ impl Evaluator {
             };
         }
         self.values[self.nodes.len() - 1]
+    }
+
+    /// Bounds on an expression of the time alone.
+    pub(crate) fn bounds(&self, times: Interval, scratch: &mut Vec<Interval>) -> Interval {
+        scratch.clear();
+        for &node in &self.nodes {
+            scratch.push(interval::bounds(node, times, |id| scratch[id.0 as usize]));
+        }
+        scratch[self.nodes.len() - 1]
     }
 }

@@ -18,12 +18,16 @@ mod boundary;
 mod builtin;
 mod derivative;
 mod error;
+mod events;
 mod function;
 mod ghost;
 mod graph;
 mod grid;
+mod interval;
 mod lexer;
+mod linear_part;
 mod linearised;
+mod lines;
 mod ordering;
 mod parser;
 mod scope;
@@ -34,6 +38,7 @@ mod system;
 
 pub use boundary::{Boundary, Condition, Side, SideConditions};
 pub use error::Error;
+pub use events::Events;
 pub use function::{Binary, Comparison, Unary};
 pub use ghost::GhostRule;
 pub use graph::{Dependence, Evaluator, Graph, Leaf, Node, NodeId, Offset};
@@ -49,6 +54,9 @@ pub const MAX_NESTING: usize = 200;
 
 /// How many distinct operations all the expressions of a problem may expand to.
 pub const MAX_OPERATIONS: usize = 500_000;
+
+/// How many jumps in time the equations are searched for.
+pub const MAX_EVENTS: usize = 200_000;
 
 /// How many points from its centre a stencil may reach.
 pub const MAX_STENCIL_RADIUS: usize = 8;

@@ -151,6 +151,10 @@ impl System {
         &self.scope.graph
     }
 
+    pub(crate) fn graph_mut(&mut self) -> &mut Graph {
+        &mut self.scope.graph
+    }
+
     /// The grid, with no axes for an ODE.
     pub fn grid(&self) -> &Grid {
         &self.scope.grid
@@ -198,8 +202,27 @@ impl System {
 
     /// Whether the equations or the boundary conditions mention the time.
     pub fn depends_on_time(&self) -> bool {
-        let rules = self.ghost_rules.iter().flatten().map(|rule| &rule.value);
-        self.derivatives.iter().chain(rules).any(|&node| self.graph().dependence(node).time)
+        self.roots().into_iter().any(|node| self.graph().dependence(node).time)
+    }
+
+    /// The equations and the boundary conditions.
+    pub(crate) fn roots(&self) -> Vec<NodeId> {
+        let rules = self.ghost_rules.iter().flatten().map(|rule| rule.value);
+        self.derivatives.iter().copied().chain(rules).collect()
+    }
+
+    /// The unknowns that a boundary condition holds, in order. Their derivatives count as zero.
+    pub fn held(&self) -> Vec<usize> {
+        let (grid, mut held) = (self.grid(), Vec::new());
+        for (variable, rules) in self.ghost_rules.iter().enumerate() {
+            let walls = rules.iter().filter(|rule| rule.layer == 0);
+            let walls: Vec<_> = walls.map(|rule| (rule.side.axis, rule.edge_and_target(grid)[0])).collect();
+            let is_held = |&point: &usize| {
+                walls.iter().any(|&(axis, edge)| grid.indices(point)[axis].cast_signed() == edge)
+            };
+            held.extend((0..grid.points()).filter(is_held).map(|point| variable * grid.points() + point));
+        }
+        held
     }
 
     /// The value of an expression that must be a finite constant.

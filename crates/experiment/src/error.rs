@@ -84,6 +84,8 @@ pub enum FailureKind {
     NotFinite,
     /// A solver's step is past its stability limit.
     Unstable,
+    /// An adaptive solver's steps shrank to nothing, or were too many.
+    StepSize,
     /// `max_iterations` came before every slice was accepted.
     NotConverged,
     /// `time_limit` passed.

@@ -1,22 +1,21 @@
+use std::sync::Arc;
+
 use paratime_equations::System;
-use paratime_parareal::{Problem, Settings};
 use paratime_uncertainty::Inference;
 use serde_json::Value;
 
-use crate::resolve::{self, Bands, Integrator, NamedInference};
+use crate::resolve::{self, Bands, Choice, Frame, NamedInference, Setup};
 use crate::spec::Spec;
 use crate::{Coordinates, InvalidSpec, Layout, Resources, SpecError, json, presets};
 
 /// A spec that has been checked, and is ready to run.
 #[derive(Debug)]
 pub struct Experiment {
-    pub(crate) spec: Spec,
-    pub(crate) system: System,
-    pub(crate) problem: Problem,
-    pub(crate) settings: Settings,
-    /// `None` for a serial solve.
-    pub(crate) coarse: Option<Integrator>,
-    pub(crate) fine: Integrator,
+    pub(crate) spec: Arc<Spec>,
+    pub(crate) system: Arc<System>,
+    pub(crate) frame: Arc<Frame>,
+    /// It overrides the spec's keys, where a planner has chosen them.
+    pub(crate) setup: Setup,
     pub(crate) bands: Option<Bands>,
     pub(crate) inference: Option<NamedInference>,
 }
@@ -35,16 +34,44 @@ impl Experiment {
         resolve::experiment(spec)
     }
 
-    /// The spec with its preset applied and every default filled in. It reruns to the same bits.
+    /// The spec with its preset applied and its defaults filled in. What is chosen from pilot runs is
+    /// left open, and stands in the result's spec.
     pub fn spec(&self) -> &Spec {
         &self.spec
     }
 
+    /// The same problem, solved in another way.
+    pub(crate) fn with(&self, choice: Choice) -> Result<Self, InvalidSpec> {
+        if self.inference.is_some() {
+            return resolve::experiment(choice.applied_to(self.spec().clone()));
+        }
+        Ok(Self { bands: self.bands.clone(), ..self.solve_with(choice)? })
+    }
+
+    /// The same, with nothing but the solve.
+    pub(crate) fn solve_with(&self, choice: Choice) -> Result<Self, SpecError> {
+        let setup = self.frame.set_up(&self.system, choice, Some(&self.setup))?;
+        let (spec, system, frame) = (self.spec.clone(), self.system.clone(), self.frame.clone());
+        Ok(Self { spec, system, frame, setup, bands: None, inference: None })
+    }
+
+    pub(crate) fn is_on_grid(&self) -> bool {
+        !self.system.grid().axes.is_empty()
+    }
+
+    /// The start and the end.
+    pub(crate) fn span(&self) -> [f64; 2] {
+        let boundaries = &self.setup.problem.boundaries;
+        [boundaries[0], boundaries[boundaries.len() - 1]]
+    }
+
     /// How many threads a run would use.
     pub fn threads(&self, resources: &Resources) -> usize {
-        // One slice of a small system at a time has nothing to share out.
-        let is_lone = self.coarse.is_none() && self.bands.is_none() && self.inference.is_none();
-        let useful = if is_lone && self.system.grid().axes.is_empty() { 1 } else { resources.threads };
+        let is_serial = self.setup.coarse.is_none() && !self.is_worth_rehearsing();
+        let is_lone = is_serial && self.bands.is_none() && self.inference.is_none();
+        // Of one slice at a time, only a grid's fixed steps are shared out.
+        let is_shared = self.is_on_grid() && self.setup.fine.fixed().is_some();
+        let useful = if is_lone && !is_shared { 1 } else { resources.threads };
         self.spec.threads.map_or(useful, |threads| threads.min(useful))
     }
 
@@ -60,7 +87,7 @@ impl Experiment {
             axes: axes
                 .map(|axis| Coordinates { name: axis.name.into(), values: axis.coordinates() })
                 .collect(),
-            times: self.problem.sample_times.clone(),
+            times: self.setup.problem.sample_times.clone(),
         }
     }
 }

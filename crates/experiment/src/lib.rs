@@ -18,6 +18,7 @@ mod experiment;
 mod json;
 pub mod limits;
 mod memory;
+mod plan;
 pub mod presets;
 mod report;
 mod request;
@@ -31,6 +32,7 @@ mod sweep;
 pub use error::{Failure, FailureKind, InvalidSpec, SpecError};
 pub use experiment::Experiment;
 pub use paratime_kernels::Isa;
+pub use plan::{Basis, CasePlan, Plan, PlanOptions, Projection};
 pub use report::{
     ChainSummary, EnsembleSummary, FieldValues, Final, IterationRecord, Machine, Report, SerialComparison,
     Speedup, Spread, Timings, UnknownSummary,

@@ -1,6 +1,8 @@
 //! The limits on a spec. Input past one is refused before any work is done on it.
 
-pub use paratime_equations::{MAX_NESTING as MAX_EXPRESSION_NESTING, MAX_OPERATIONS, MAX_STENCIL_RADIUS};
+pub use paratime_equations::{
+    MAX_EVENTS as MAX_BREAKPOINTS, MAX_NESTING as MAX_EXPRESSION_NESTING, MAX_OPERATIONS, MAX_STENCIL_RADIUS,
+};
 
 /// Bytes of JSON.
 pub const MAX_SPEC_BYTES: usize = 32 << 20;
@@ -73,6 +75,12 @@ pub const MAX_CHAINS: usize = 256;
 
 /// Chains, times iterations, times unknowns.
 pub const MAX_DRAWN_VALUES: usize = 10_000_000;
+
+/// Counts of processors that one plan projects onto.
+pub const MAX_PROJECTIONS: usize = 16;
+
+/// Seconds that a plan may spend on pilot runs.
+pub const MAX_PILOT_SECONDS: f64 = 30.0;
 
 /// Combinations in a sweep.
 pub const MAX_SWEEP_CASES: usize = 1_000;

@@ -1,9 +1,12 @@
 //! How much memory a run needs, known before it starts.
 
+use paratime_kernels::{AdaptiveScheme, Footprint};
 use paratime_parareal::{Correction, Settings};
 use paratime_uncertainty::STATISTICS;
 
 use crate::error::require;
+use crate::resolve::Setup;
+use crate::run::most_checkpoints;
 use crate::{Experiment, Resources, SpecError};
 
 /// The process, its threads' stacks and small allocations.
@@ -15,6 +18,12 @@ const OVERHEAD_BYTES: f64 = 128.0;
 /// The text of one number in the result.
 const JSON_BYTES: f64 = 26.0;
 
+/// A planner's room: the states of so many slices for each thread, each stored so many times over, and at
+/// least so many bytes.
+const PLANNED_SLICES: [f64; 2] = [8.0, 1.0];
+const PLANNED_COPIES: f64 = 50.0;
+const LEAST_PLANNED_BYTES: f64 = 16e6;
+
 /// A part of the estimate, with the key that sets its size and the way to shrink it.
 struct Part {
     bytes: f64,
@@ -23,14 +32,30 @@ struct Part {
 }
 
 impl Experiment {
-    /// An upper estimate of the bytes that a run needs.
+    /// An upper estimate of the bytes that a run needs. A planner keeps within it.
     pub fn memory(&self, resources: &Resources) -> u64 {
+        let needed = self.needed_memory(resources);
+        if !self.is_worth_rehearsing() {
+            return needed;
+        }
+        let for_threads = PLANNED_SLICES[usize::from(self.is_on_grid())] * self.threads(resources) as f64;
+        let slices = for_threads.max(self.setup.choice.window.unwrap_or(self.setup.problem.slices()) as f64);
+        let room = (slices * PLANNED_COPIES * self.state_bytes()).max(LEAST_PLANNED_BYTES);
+        needed.max(resources.memory.min(needed + room as u64))
+    }
+
+    /// The same with no room for a planner.
+    pub(crate) fn needed_memory(&self, resources: &Resources) -> u64 {
         (BASE_BYTES + self.memory_parts(resources).iter().map(|part| part.bytes).sum::<f64>()) as u64
+    }
+
+    fn state_bytes(&self) -> f64 {
+        8.0 * self.system.unknowns() as f64 + OVERHEAD_BYTES
     }
 
     /// Refuses a job that could not fit in the memory of `resources`, and names the largest cause.
     pub fn check_fits(&self, resources: &Resources) -> Result<(), SpecError> {
-        let (needed, parts) = (self.memory(resources), self.memory_parts(resources));
+        let (needed, parts) = (self.needed_memory(resources), self.memory_parts(resources));
         let largest =
             parts.iter().fold(&parts[0], |most, part| if part.bytes > most.bytes { part } else { most });
         require(needed <= resources.memory, largest.pointer, || {
@@ -43,26 +68,36 @@ impl Experiment {
     }
 
     fn memory_parts(&self, resources: &Resources) -> [Part; 6] {
-        let (unknowns, slices) = (self.system.unknowns() as f64, self.problem.slices() as f64);
-        let state = 8.0 * unknowns + OVERHEAD_BYTES;
-        let on_grid = !self.system.grid().axes.is_empty();
-        let solvers = self.coarse.iter().chain([&self.fine]);
-        let footprints = solvers.map(|solver| solver.footprint);
-        let threads = self.threads(resources) as f64;
+        let Setup { problem, settings, coarse, fine, .. } = &self.setup;
+        let Settings { correction, max_samples, probes, window, boundary_stride, .. } = *settings;
+        let (unknowns, slices) = (self.system.unknowns() as f64, problem.slices() as f64);
+        let (state, on_grid, threads) =
+            (self.state_bytes(), self.is_on_grid(), self.threads(resources) as f64);
+        // On an ODE, an adaptive solver carries errors forward.
+        let has_carrier = !on_grid && (coarse.is_some() || fine.fixed().is_some());
+        let carrier = has_carrier.then(|| Footprint::of_adaptive(&self.system, AdaptiveScheme::Switching));
+        let footprints = coarse.iter().chain([fine]).map(|solver| solver.footprint).chain(carrier.flatten());
         let kernels: f64 = footprints
-            .map(|f| f.shared_bytes as f64 + threads * (f.thread_bytes + f.factor_bytes) as f64)
+            .map(|f| f.shared_bytes as f64 + threads * (f.thread_bytes + f.other_bytes) as f64)
             .sum();
 
-        // The iterate and, under Parareal, F and G from it. A comparison reuses the room of the last two.
-        let states_per_slice =
-            if self.coarse.is_some() { 3.0 * (1 + self.settings.probes) as f64 } else { 1.0 };
-        let iterates = (states_per_slice * slices + 4.0 + 2.0 * threads) * state;
+        // In the window: the iterate, F and G from it, and what a paused leg holds. Behind it: the boundaries
+        // that are kept. A comparison reuses the room of F and G.
+        let (window, history) =
+            (window as f64, fine.fixed().map_or(1, |fixed| fixed.recipe.scheme.history()));
+        let in_window = if coarse.is_some() { (2 + 3 * probes + history) as f64 * window } else { 0.0 };
+        let kept =
+            slices.min(slices / boundary_stride as f64 + 2.0 * if coarse.is_some() { window } else { 1.0 });
+        let for_checks =
+            2.0 * most_checkpoints(on_grid) as f64 + if fine.fixed().is_some() { 0.0 } else { 17.0 };
+        let iterates =
+            (in_window.max(for_checks) + kept + 7.0 + 2.0 * threads) * state + slices * OVERHEAD_BYTES;
         // The samples are held twice while they are gathered or sent.
         let columns = self.bands.as_ref().map_or(1, |_| 1 + STATISTICS.len()) as f64;
-        let output = self.problem.sample_times.len() as f64 * 8.0 * (2.0 * columns * unknowns + 6.0);
+        let output = problem.sample_times.len() as f64 * 8.0 * (2.0 * columns * unknowns + 6.0);
 
         // Paths are copied to reach a time between steps, and a calibration keeps two tables of 400 states.
-        let path = 8.0 * unknowns * (1 + self.fine.recipe.scheme.history()) as f64;
+        let path = 8.0 * unknowns * (1 + history) as f64;
         let paths = self.bands.as_ref().map_or(0.0, |bands| {
             let each = if bands.noise.is_some() { 2.0 * path + 8.0 * threads } else { 4.0 * state };
             bands.paths as f64 * each + if on_grid { 150.0 } else { 2500.0 } * path
@@ -74,9 +109,8 @@ impl Experiment {
                 + (threads + 3.0) * (16.0 * data as f64 + 2.0 * path * inference.most_particles as f64)
         });
 
-        let Settings { correction, max_samples, probes, .. } = self.settings;
-        let sweeps = if probes == 0 { (slices + 1.0) / 2.0 } else { slices * (1 + probes) as f64 };
-        let model = correction.memory(max_samples.min((slices * sweeps) as usize), self.system.unknowns());
+        let sweep = if probes == 0 { window.min((slices + 1.0) / 2.0) } else { window * (1 + probes) as f64 };
+        let model = correction.memory(max_samples.min((slices * sweep) as usize), self.system.unknowns());
         let (model_pointer, model_advice) = match correction {
             Correction::Gaussian => (
                 "/method",
@@ -95,7 +129,7 @@ impl Experiment {
             Part {
                 bytes: iterates,
                 pointer: if on_grid { "/problem/grid" } else { "/slices" },
-                advice: "Each slice holds whole states: use fewer slices, or fewer unknowns.",
+                advice: "Each slice holds whole states: use a smaller `window`, fewer slices, or fewer unknowns.",
             },
             Part { bytes: output, pointer: "/output", advice: "Ask for fewer output times." },
             Part { bytes: paths, pointer: "/uncertainty/paths", advice: "Ask for fewer paths." },

@@ -25,6 +25,18 @@ pub struct Report {
     pub final_state: Final,
     /// The largest jump at an accepted slice boundary, in scaled units.
     pub defect: f64,
+    /// The estimated largest distance from the serial fine solution, in scaled units; null if it did not
+    /// converge.
+    pub error_estimate: Option<f64>,
+    /// The fine solver's own error in time, estimated by changing its step, in scaled units; null if there
+    /// is no solution, or the changed steps gave none.
+    pub discretization_error: Option<f64>,
+    /// The steps of the fine solver along the solution, with any that an adaptive one rejected.
+    pub fine_steps: u64,
+    /// How many of those `rodas5p` took.
+    pub stiff_steps: u64,
+    /// What was chosen for the user and why, as plain sentences.
+    pub choice: Vec<String>,
     /// The spread of the sample paths, with `uncertainty`. Bands over time are in the solution.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ensemble: Option<EnsembleSummary>,
@@ -35,7 +47,7 @@ pub struct Report {
     /// How the chains of an inference fared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chains: Option<ChainSummary>,
-    /// Reasons to doubt the result, as plain sentences.
+    /// Reasons to doubt the result and ways to get it sooner, as plain sentences.
     pub advice: Vec<String>,
     /// Where the time went.
     pub timings: Timings,
@@ -115,6 +127,12 @@ pub struct Timings {
     pub coarse_seconds: f64,
     /// Fitting the correction and predicting with it.
     pub model_seconds: f64,
+    /// The pilot runs that chose what the spec left open.
+    #[serde(default)]
+    pub planning_seconds: f64,
+    /// Estimating the errors.
+    #[serde(default)]
+    pub checking_seconds: f64,
     /// Finding the noise scale, if that was calibrated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calibration_seconds: Option<f64>,

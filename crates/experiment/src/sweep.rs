@@ -1,5 +1,7 @@
 //! One spec across methods, slice counts, seeds or any other key.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -8,7 +10,9 @@ use utoipa::ToSchema;
 use crate::error::{pointer_to, require};
 use crate::limits::{MAX_SWEEP_BYTES, MAX_SWEEP_CASES};
 use crate::spec::Spec;
-use crate::{Experiment, InvalidSpec, Report, Resources, SpecError, Speedup, Timings, json, presets};
+use crate::{
+    Experiment, InvalidSpec, Report, Resources, SpecError, Speedup, Timings, json, presets, resolve,
+};
 
 /// The checked combinations of a spec's `sweep`. The last path varies fastest.
 #[derive(Debug, Clone)]
@@ -26,12 +30,19 @@ pub struct Sweep {
 pub struct Case {
     /// The value at each of the sweep's paths.
     pub values: IndexMap<String, Value>,
-    /// The spec to run, with every default filled in.
+    /// The spec to run, with its defaults filled in.
     pub spec: Spec,
     /// What [`Experiment::threads`] gives for it.
     pub threads: usize,
     /// What [`Experiment::memory`] gives for it.
     pub memory: u64,
+}
+
+impl Case {
+    /// Its spec, ready to run.
+    pub fn experiment(&self) -> Result<Experiment, InvalidSpec> {
+        resolve::experiment(self.spec.clone())
+    }
 }
 
 /// The result of a sweep: the comparison table.
@@ -91,9 +102,9 @@ impl Sweep {
             let values = combination(&paths, index);
             let experiment =
                 checked(base.clone(), &values, resources).map_err(|invalid| blame(invalid, &values))?;
-            bytes += size_of_val(&*experiment.problem.initial);
+            bytes += size_of_val(&*experiment.setup.problem.initial);
             let (threads, memory) = (experiment.threads(resources), experiment.memory(resources));
-            cases.push(Case { values, spec: experiment.spec, threads, memory });
+            cases.push(Case { values, spec: Arc::unwrap_or_clone(experiment.spec), threads, memory });
         }
         let name = cases[0]
             .spec

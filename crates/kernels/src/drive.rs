@@ -18,8 +18,21 @@ pub(crate) struct Course {
 }
 
 impl Course {
+    /// Where a leg is. At a break, that is the start of the run after it.
     pub(crate) fn cursor(&self, leg: &Leg) -> Cursor {
-        Cursor { steps: self.schedule.slices()[leg.slice], done: leg.steps, key: self.key }
+        let runs = self.schedule.slice(leg.slice);
+        let number = runs[0].number + leg.steps;
+        let steps = runs[runs.partition_point(|run| run.number <= number) - 1];
+        Cursor { steps, done: number - steps.number, key: self.key }
+    }
+
+    /// The last whole step before a leg's next sample, and what then remains to reach it.
+    fn next_sample(&self, leg: &Leg) -> Option<(Cursor, f64)> {
+        let (time, runs) = (leg.next_sample_time()?, self.schedule.slice(leg.slice));
+        let begun = runs.partition_point(|run| (time - run.start) * run.size.signum() >= 0.0);
+        let steps = runs[begun.saturating_sub(1)];
+        let (done, rest) = steps.split_at(time);
+        Some((Cursor { steps, done, key: self.key }, rest))
     }
 }
 
@@ -31,43 +44,49 @@ pub(crate) fn values_of(leg: &Leg) -> &[f64] {
 /// Advances open legs, one in each lane, until all are closed or `deadline` has passed. It never
 /// pauses inside a start-up, so a leg is either fresh or past that.
 pub(crate) fn drive(lanes: &mut dyn Lanes, legs: &mut [&mut Leg], course: &Course, deadline: Instant) {
-    // For each open leg: where its lane is, and the step at which it next stops.
+    // For each open leg: where its lane is, and the step of that run at which it next stops.
     let next_stop = |leg: &Leg| {
         let at = course.cursor(leg);
-        Some((at, leg.next_sample_time().map_or(at.steps.count, |time| at.steps.split_at(time).0)))
+        let to_sample = course.next_sample(leg).map(|(sample, _)| sample.number() - at.steps.number);
+        Some((at, to_sample.map_or(at.steps.count, |stop| stop.min(at.steps.count))))
     };
     let mut stops: Vec<_> = legs.iter().map(|leg| next_stop(leg)).collect();
     legs.iter().enumerate().for_each(|(lane, leg)| lanes.load(lane, values_of(leg), course.cursor(leg)));
-    let mut taken = 0;
     while let Some(nearest) = stops.iter().flatten().map(|(at, stop)| stop - at.done).min() {
         let count = nearest.min(lanes.chunk());
         lanes.step(count);
-        taken += count;
-        let pausing = taken >= course.history as u64 && Instant::now() >= deadline;
+        let is_late = count > 0 && Instant::now() >= deadline;
         for (lane, (leg, next)) in legs.iter_mut().zip(&mut stops).enumerate() {
             let Some((at, stop)) = next else { continue };
             at.done += count;
-            if pausing || at.done == *stop {
-                settle(lanes, lane, leg, *at, course.history);
-                *next = next_stop(leg).filter(|_| leg.is_open() && !pausing);
+            let ends_run = at.done == at.steps.count;
+            // After a break a multistep scheme starts afresh, which the other lanes do not.
+            let leaves = is_late && (ends_run || at.done >= course.history as u64)
+                || ends_run && course.history > 0 && lanes.count() > 1;
+            if leaves || at.done == *stop {
+                let sampled = leg.samples.len();
+                settle(lanes, lane, leg, *at, course);
+                *next = next_stop(leg).filter(|_| leg.is_open() && !leaves);
+                if let Some((at, _)) = next.filter(|_| ends_run || leg.samples.len() > sampled) {
+                    lanes.load(lane, values_of(leg), at);
+                }
             }
         }
     }
 }
 
-/// Has each of `workers`, which have one lane each, take legs in order until the deadline. Each takes
-/// at least one.
-pub(crate) fn drive_in_turn(
-    workers: &mut [Box<dyn Lanes>],
+/// Has each of `workers` take legs in order until the deadline. Each takes at least one.
+pub(crate) fn in_turn<W: Send>(
+    workers: &mut [W],
     legs: &mut [&mut Leg],
-    course: &Course,
     deadline: Instant,
+    advance: impl Fn(&mut W, &mut Leg) + Sync,
 ) {
     let queue = Mutex::new(legs.iter_mut());
     let next = || queue.lock().expect("a panic ends the solve").next();
-    workers.par_iter_mut().for_each(|lanes| {
+    workers.par_iter_mut().for_each(|worker| {
         while let Some(leg) = next() {
-            drive(lanes.as_mut(), std::slice::from_mut(leg), course, deadline);
+            advance(worker, leg);
             if Instant::now() >= deadline {
                 break;
             }
@@ -75,38 +94,34 @@ pub(crate) fn drive_in_turn(
     });
 }
 
-/// Brings a leg up to date with its lane.
-fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, history: usize) {
+/// Brings a leg up to date with its lane, which a sample may leave with other values.
+fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, course: &Course) {
     let mut state: State = std::iter::repeat_n(0.0, leg.state.len()).collect();
     lanes.read(lane, State::make_mut(&mut state));
     if !is_finite(&state) {
         leg.status = Status::Failed;
         return;
     }
-    (leg.state, leg.steps, leg.time) = (state, at.done, at.time());
-    if history > 0 {
-        leg.memory.resize((1 + history) * leg.state.len(), 0.0);
+    let first = course.schedule.slice(leg.slice)[0].number;
+    (leg.state, leg.steps, leg.time) = (state, at.number() - first, at.time());
+    if course.history > 0 {
+        leg.memory.resize((1 + course.history) * leg.state.len(), 0.0);
         lanes.read(lane, &mut leg.memory);
     }
 
-    let sampled = leg.samples.len();
-    while let Some((_, rest)) =
-        leg.next_sample_time().map(|t| at.steps.split_at(t)).filter(|t| t.0 == at.done)
-    {
+    while let Some((from, rest)) = course.next_sample(leg).filter(|(from, _)| from.number() == at.number()) {
         // A short step reaches the sample, and leaves the solution's own steps alone.
         let start = leg.samples.len();
         leg.samples.reserve_exact(leg.sample_times.len() * leg.state.len() - start);
         leg.samples.extend_from_slice(&leg.state);
-        lanes.aside().carry(&mut leg.samples[start..], at.aside(rest), 1);
+        lanes.aside().carry(&mut leg.samples[start..], from.aside(rest), 1);
         if !is_finite(&leg.samples[start..]) {
             leg.samples.truncate(start);
             leg.status = Status::Failed;
             return;
         }
     }
-    if at.done == at.steps.count {
-        (leg.status, leg.time, leg.memory) = (Status::Finished, leg.span[1], Vec::new());
-    } else if leg.samples.len() > sampled {
-        lanes.load(lane, values_of(leg), at);
+    if leg.steps == course.schedule.count_in(leg.slice) {
+        leg.finish();
     }
 }

@@ -28,10 +28,15 @@ impl Cursor {
         self.steps.time(self.done as f64)
     }
 
+    /// The number of the next step, over all slices.
+    pub(crate) fn number(&self) -> u64 {
+        self.steps.number + self.done
+    }
+
     /// One step from here, of another size. It starts afresh, and draws the noise of the step that it
     /// is a part of, so a sample moves smoothly from one step's state to the next.
     pub fn aside(self, size: f64) -> Self {
-        let steps = Steps { start: self.time(), size, count: 1, number: self.steps.number + self.done };
+        let steps = Steps { start: self.time(), size, count: 1, number: self.number() };
         Self { steps, done: 0, ..self }
     }
 
@@ -48,6 +53,12 @@ impl Cursor {
 pub fn derive_key(key: u64, stream: u64) -> u64 {
     let mix = |seed| Pcg64Mcg::seed_from_u64(seed).next_u64();
     mix(mix(key).wrapping_add(stream))
+}
+
+impl Clone for Box<dyn Lanes> {
+    fn clone(&self) -> Self {
+        self.fork()
+    }
 }
 
 /// Holds the values of some lanes, and steps them all together.

@@ -4,15 +4,21 @@
 //! straight-line IR, which a back end turns into a loop for an [`Isa`]. The order of operations is
 //! fixed before a back end sees it, so every instruction set, lane and thread count gives the same
 //! bits. A [`Stepper`] runs the loops across time slices, and a [`Swarm`] across sample paths.
-//! Neither knows of Parareal.
+//! An [`Adaptive`] solver calls the compiled equations from Rust. None knows of Parareal.
 
+mod adaptive;
 mod backend;
+mod breaks;
+mod costs;
 mod drive;
 mod footprint;
+mod functions;
 mod grid;
+mod imex;
 mod implicit;
 mod ir;
 mod lanes;
+mod matrix;
 mod ode;
 mod schedule;
 mod scheme;
@@ -23,10 +29,13 @@ mod swarm;
 mod tableau;
 mod uniforms;
 
+pub use adaptive::{Adaptive, AdaptiveScheme, Cause, Control, Stall};
 pub use backend::Isa;
+pub use breaks::Breaks;
+pub use costs::Costs;
 pub use footprint::Footprint;
 pub use lanes::{Cursor, derive_key};
-pub use schedule::{Schedule, Steps};
+pub use schedule::{Schedule, Steps, is_evenly_spaced};
 pub use scheme::{Inputs, Noise, Recipe, Scheme};
 pub use stability::Effort;
 pub use stepper::{BlowUp, Stepper};

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::Breaks;
+use crate::breaks::ROUNDING;
+
 /// A count this near a whole number is that number.
 const COUNT_SLACK: f64 = 1e-9;
 
@@ -31,56 +34,92 @@ impl Steps {
     }
 }
 
-/// The steps of every slice.
+/// Whether the slices between `boundaries` have equal lengths, up to rounding.
+pub fn is_evenly_spaced(boundaries: &[f64]) -> bool {
+    let (first, last) = (boundaries[0], boundaries[boundaries.len() - 1]);
+    let mean = (last - first) / (boundaries.len() - 1) as f64;
+    boundaries.windows(2).all(|ends| (ends[1] - ends[0] - mean).abs() <= rounding(first, last))
+}
+
+fn rounding(a: f64, b: f64) -> f64 {
+    ROUNDING * a.abs().max(b.abs())
+}
+
+/// The steps of every slice. A slice has one run of equal steps for each stretch between its breaks.
 #[derive(Debug, Clone)]
-pub struct Schedule(Arc<[Steps]>);
+pub struct Schedule {
+    runs: Arc<[Steps]>,
+    /// The index of each slice's first run, and last the number of runs.
+    firsts: Arc<[usize]>,
+    is_even: bool,
+}
 
 impl Schedule {
     /// Crosses the slices between `boundaries` in steps no longer than `longest`. Slices of equal
     /// length, up to rounding, get the very same step size.
-    pub fn new(boundaries: &[f64], longest: f64) -> Self {
+    pub fn new(boundaries: &[f64], breaks: &Breaks, longest: f64) -> Self {
         let (first, last) = (boundaries[0], boundaries[boundaries.len() - 1]);
         let mean = (last - first) / (boundaries.len() - 1) as f64;
-        let rounding = 4.0 * f64::EPSILON * first.abs().max(last.abs());
-        let even = boundaries.windows(2).all(|ends| (ends[1] - ends[0] - mean).abs() <= rounding);
-        let mut taken = 0;
-        let steps = |ends: &[f64]| {
-            let length = if even { mean } else { ends[1] - ends[0] };
-            let exact = length.abs() / longest;
-            let count = (exact - COUNT_SLACK.max(4.0 * f64::EPSILON * exact).min(0.5)).ceil().max(1.0);
-            let number = taken;
-            taken += count as u64;
-            Steps { start: ends[0], size: length / count, count: count as u64, number }
-        };
-        Self(boundaries.windows(2).map(steps).collect())
+        let even = is_evenly_spaced(boundaries);
+        let (mut runs, mut firsts, mut number) = (Vec::new(), vec![0], 0);
+        for ends in boundaries.windows(2) {
+            let span = [ends[0], ends[1]];
+            let whole = breaks.first_piece(span).is_none().then_some(span);
+            for [start, end] in breaks.pieces(span).chain(whole) {
+                let length = match end - start {
+                    // The time of the last stage is rounded, and must not pass the break.
+                    length if [start, end] != span => length - rounding(start, end).copysign(length),
+                    _ if even => mean,
+                    length => length,
+                };
+                let exact = length.abs() / longest;
+                let count = (exact - COUNT_SLACK.max(ROUNDING * exact).min(0.5)).ceil().max(1.0);
+                runs.push(Steps { start, size: length / count, count: count as u64, number });
+                number += count as u64;
+            }
+            firsts.push(runs.len());
+        }
+        let is_even = runs.iter().all(|steps| (steps.size, steps.count) == (runs[0].size, runs[0].count));
+        Self { runs: runs.into(), firsts: firsts.into(), is_even }
     }
 
     /// The same slices, with each step cut in two.
     pub fn halved(&self) -> Self {
         let halved = |s: &Steps| Steps { size: s.size / 2.0, count: 2 * s.count, number: 2 * s.number, ..*s };
-        Self(self.0.iter().map(halved).collect())
+        Self { runs: self.runs.iter().map(halved).collect(), ..self.clone() }
     }
 
-    /// The steps of each slice.
-    pub fn slices(&self) -> &[Steps] {
-        &self.0
+    /// The runs of all the slices.
+    pub fn runs(&self) -> &[Steps] {
+        &self.runs
+    }
+
+    /// The runs of one slice.
+    pub fn slice(&self, slice: usize) -> &[Steps] {
+        &self.runs[self.firsts[slice]..self.firsts[slice + 1]]
+    }
+
+    /// The number of steps in one slice.
+    pub fn count_in(&self, slice: usize) -> u64 {
+        let runs = self.slice(slice);
+        runs[runs.len() - 1].number + runs[runs.len() - 1].count - runs[0].number
     }
 
     /// The number of steps over all slices.
     pub fn total(&self) -> u64 {
-        self.0.iter().fold(0, |total, steps| total.saturating_add(steps.count))
+        self.runs.last().map_or(0, |last| last.number + last.count)
     }
 
     /// The size of the longest step.
     pub fn longest(&self) -> f64 {
-        self.0.iter().fold(
+        self.runs.iter().fold(
             0.0,
             |longest: f64, steps| if steps.size.abs() > longest.abs() { steps.size } else { longest },
         )
     }
 
-    /// Whether every slice has the same steps.
+    /// Whether every run has the same steps.
     pub fn is_even(&self) -> bool {
-        self.0.iter().all(|steps| (steps.size, steps.count) == (self.0[0].size, self.0[0].count))
+        self.is_even
     }
 }

@@ -24,6 +24,8 @@ pub enum Scheme {
     Bashforth(usize),
     /// Adams-Moulton with 0 to 3 steps: backward Euler, the trapezoidal rule, and so on.
     Moulton(usize),
+    /// Implicit in the linear terms and explicit in the rest, of order 1 or 2. It takes no noise.
+    Imex(u32),
 }
 
 impl Scheme {
@@ -33,15 +35,21 @@ impl Scheme {
             Self::RungeKutta(tableau) => tableau.order,
             Self::Bashforth(steps) => steps as u32,
             Self::Moulton(steps) => steps as u32 + 1,
+            Self::Imex(order) => order,
         }
     }
 
     /// How many earlier slopes a step needs, and so how many steps the start-up takes.
     pub fn history(self) -> usize {
         match self {
-            Self::RungeKutta(_) => 0,
+            Self::RungeKutta(_) | Self::Imex(_) => 0,
             Self::Bashforth(steps) | Self::Moulton(steps) => steps.saturating_sub(1),
         }
+    }
+
+    /// Whether a step solves no equations.
+    pub fn is_explicit(self) -> bool {
+        matches!(self, Self::RungeKutta(_) | Self::Bashforth(_))
     }
 
     /// Whether no step is too long for a solution that decays.
@@ -55,6 +63,7 @@ impl Scheme {
             Self::RungeKutta(tableau) => (tableau.b, 1.0),
             Self::Bashforth(steps) => BASHFORTH[steps - 1],
             Self::Moulton(steps) => MOULTON[steps],
+            Self::Imex(_) => MOULTON[0],
         };
         numerators.iter().map(|numerator| numerator / denominator).collect()
     }
@@ -72,7 +81,7 @@ pub struct Recipe {
 impl Recipe {
     /// Whether each step is explicit, and ends with Gaussian noise added to it.
     pub fn adds_noise(self) -> bool {
-        self.noise.is_some_and(|noise| !noise.in_length) && !matches!(self.scheme, Scheme::Moulton(_))
+        self.noise.is_some_and(|noise| !noise.in_length) && self.scheme.is_explicit()
     }
 }
 
@@ -108,4 +117,10 @@ pub struct Inputs {
     pub scales: Vec<f64>,
     /// The parameters that the system leaves free.
     pub parameters: Vec<f64>,
+}
+
+impl Inputs {
+    pub(crate) fn without_noise(&self) -> Self {
+        Self { scales: Vec::new(), parameters: self.parameters.clone() }
+    }
 }

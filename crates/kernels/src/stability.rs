@@ -29,6 +29,9 @@ const SAFETY: f64 = 0.9;
 /// One step and two half steps differ by this share of a state that an instability has taken over.
 const ROUGH: f64 = 1e-4;
 
+/// Relaxing cuts a step into so many, and goes on for so many steps.
+const RELAXING: [u64; 2] = [16, 2];
+
 /// How hard to look for an instability.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
@@ -45,7 +48,7 @@ impl Stepper {
         if effort == Effort::Quick && self.scheme.is_a_stable() {
             return None;
         }
-        // A multistep scheme's earlier slopes are a part of what is disturbed.
+        // A multistep scheme's earlier slopes carry a part of the disturbance.
         let mut values = state.to_vec();
         values.resize((1 + self.history()) * state.len(), 0.0);
         self.without_noise(|stepper| stepper.search_limit(&values, time, effort))
@@ -72,6 +75,15 @@ impl Stepper {
             *if trial.is_unstable(middle) { &mut unstable } else { &mut stable } = middle;
         }
         Some(SAFETY * stable.abs())
+    }
+
+    /// The state and the time a few steps on, by far shorter steps. An instability that stays bounded keeps
+    /// the solution away from where it shows, and this leads back there.
+    pub fn relaxed(&mut self, state: &[f64], time: f64) -> (Vec<f64>, f64) {
+        let (mut state, size) = (state.to_vec(), self.schedule().longest() / RELAXING[0] as f64);
+        let steps = Steps { start: time, size, count: RELAXING[0] * RELAXING[1], number: 0 };
+        self.without_noise(|stepper| stepper.carry(&mut state, Cursor { steps, done: 0, key: 0 }));
+        (state, steps.time(steps.count as f64))
     }
 
     /// Whether an instability may have spoilt this state: the longest step is far from accurate there.
@@ -101,6 +113,11 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    /// Earlier slopes have other units, so only the state is disturbed at first, and only it is measured.
+    fn unknowns(&self) -> usize {
+        self.state.len() / (1 + self.stepper.history())
+    }
+
     fn is_unstable(&mut self, step: f64) -> bool {
         let Some((disturbance, count)) = self.runaway(step) else { return false };
         for halvings in 1..=MOST_HALVINGS {
@@ -125,7 +142,9 @@ impl Trial<'_> {
             Effort::Thorough => (1 << 10, total.min(1 << 16)),
         };
         let mut random = Pcg64Mcg::seed_from_u64(0);
-        let mut disturbance: Vec<f64> = self.state.iter().map(|_| random.random_range(-1.0..1.0)).collect();
+        let mut disturbance: Vec<f64> =
+            (0..self.unknowns()).map(|_| random.random_range(-1.0..1.0)).collect();
+        disturbance.resize(self.state.len(), 0.0);
         for count in (0..).map(|doublings| 1 << doublings).take_while(|&count| count <= most) {
             let before = disturbance.clone();
             let (growth, taken) = self.growth(step, &mut disturbance, count, RUNAWAY);
@@ -147,9 +166,11 @@ impl Trial<'_> {
         let step = Cursor { steps, done, key: 0 };
         let mut undisturbed = self.state.to_vec();
         self.stepper.carry(&mut undisturbed, step);
-        let scale = Some(largest(self.state).max(largest(&undisturbed))).filter(|scale| scale.is_normal());
+        let unknowns = self.unknowns();
+        let scale = Some(largest(self.state).max(largest(&undisturbed[..unknowns])))
+            .filter(|scale| scale.is_normal());
         let small = self.size * scale.unwrap_or(1.0);
-        let (mut growth, mut norm) = (0.0, length(disturbance));
+        let (mut growth, mut norm) = (0.0, length(&disturbance[..unknowns]));
         for taken in 1..=count {
             if norm == 0.0 {
                 return (f64::NEG_INFINITY, taken);
@@ -161,7 +182,7 @@ impl Trial<'_> {
                 .iter_mut()
                 .zip(&undisturbed)
                 .for_each(|(own, base)| *own = (*own - base) * small.recip());
-            norm = length(disturbance);
+            norm = length(&disturbance[..unknowns]);
             growth = if norm.is_finite() { growth + norm.ln() } else { f64::INFINITY };
             if growth >= enough {
                 return (growth, taken);

@@ -30,7 +30,8 @@ enum Weight {
 #[derive(Debug, Clone)]
 struct Update {
     target: Quantity,
-    base: Quantity,
+    /// What the terms are added to, unless that is zero.
+    base: Option<Quantity>,
     terms: Vec<(Weight, Quantity)>,
 }
 
@@ -61,8 +62,7 @@ impl Step {
                 let mut terms: Vec<_> =
                     scheme.weights().into_iter().map(Weight::OfStep).zip(slopes).collect();
                 terms.reverse();
-                let updates = vec![Update { target: Quantity::State(1), base: Quantity::State(0), terms }];
-                vec![Stage { index: 0, time: 0.0, updates, noisy_order: None, drawn_order: None }]
+                vec![Stage::only(Some(Quantity::State(0)), terms)]
             }
         };
         let (order, last) = (Some(recipe.scheme.order()), stages.len() - 1);
@@ -74,6 +74,11 @@ impl Step {
         Self::keeping_slopes(stages, recipe)
     }
 
+    /// The step that ends on its length times the slope.
+    pub(crate) fn slope() -> Self {
+        Self { stages: vec![Stage::only(None, vec![(Weight::OfStep(1.0), Quantity::Slope(0))])] }
+    }
+
     /// The step that fills a multistep scheme's earlier slopes. RK4 is accurate enough up to order 5.
     pub(crate) fn startup(recipe: Recipe) -> Option<Self> {
         (recipe.scheme.history() > 0).then(|| Self::keeping_slopes(Stage::all(&Tableau::RK4), recipe))
@@ -81,13 +86,19 @@ impl Step {
 
     fn keeping_slopes(mut stages: Vec<Stage>, recipe: Recipe) -> Self {
         let newer = |back| if back == 1 { Quantity::Slope(0) } else { Quantity::Earlier(back - 1) };
-        let shift = |back| Update { target: Quantity::Earlier(back), base: newer(back), terms: Vec::new() };
+        let shift =
+            |back| Update { target: Quantity::Earlier(back), base: Some(newer(back)), terms: Vec::new() };
         stages[0].updates.extend((1..=recipe.scheme.history()).map(shift));
         Self { stages }
     }
 }
 
 impl Stage {
+    fn only(base: Option<Quantity>, terms: Vec<(Weight, Quantity)>) -> Self {
+        let updates = vec![Update { target: Quantity::State(1), base, terms }];
+        Self { index: 0, time: 0.0, updates, noisy_order: None, drawn_order: None }
+    }
+
     fn all(tableau: &Tableau) -> Vec<Self> {
         let last = tableau.stages() - 1;
         // The stage that forms the last state to which slope j contributes.
@@ -102,7 +113,7 @@ impl Stage {
             let terms = weights.into_iter().filter(|&(a, _)| a != 0.0).map(|(a, k)| (Weight::OfStep(a), k));
             let mut updates = vec![Update {
                 target: Quantity::State(index + 1),
-                base: Quantity::State(0),
+                base: Some(Quantity::State(0)),
                 terms: terms.collect(),
             }];
 
@@ -115,7 +126,7 @@ impl Stage {
                 sum = Some((unit, if terms.is_empty() { base } else { Quantity::Sum(index) }));
                 updates.extend((!terms.is_empty()).then_some(Update {
                     target: Quantity::Sum(index),
-                    base,
+                    base: Some(base),
                     terms,
                 }));
             }
@@ -138,7 +149,7 @@ impl Stage {
 
     /// What the stage reads, apart from the state that its slope is taken at.
     pub(crate) fn reads(&self) -> impl Iterator<Item = Quantity> {
-        self.updates.iter().flat_map(|update| update.terms.iter().map(|&(_, k)| k).chain([update.base]))
+        self.updates.iter().flat_map(|update| update.terms.iter().map(|&(_, k)| k).chain(update.base))
     }
 
     /// Emits the updates of one unknown, and returns all that the stage gives: its slope, then the
@@ -157,7 +168,10 @@ impl Stage {
         let mut read = |builder: &mut Builder, k| if k == own { slope } else { earlier(builder, k) };
         let mut results = vec![(own, slope)];
         for update in &self.updates {
-            let mut sum = read(builder, update.base);
+            let mut sum = match update.base {
+                Some(base) => read(builder, base),
+                None => builder.constant(0.0),
+            };
             if let (Some(order), Quantity::State(_)) = (self.noisy_order, update.target) {
                 let (spread, draws) =
                     (builder.noise_spread(variable, step, order), draw(builder, variable / 2));

@@ -5,8 +5,9 @@ use std::time::Instant;
 use paratime_equations::System;
 use paratime_propagator::{Leg, Propagator, is_finite};
 
-use crate::drive::{Course, drive_in_turn, values_of};
+use crate::drive::{Course, drive, in_turn, values_of};
 use crate::grid::Workspace;
+use crate::imex::Imex;
 use crate::implicit::Implicit;
 use crate::lanes::{Cursor, Lanes};
 use crate::ode::{Batch, Vectorised};
@@ -36,7 +37,7 @@ pub struct BlowUp {
 
 /// Whether many slices or paths of this system go side by side in SIMD lanes.
 pub(crate) fn fits_lanes(system: &System, recipe: Recipe) -> bool {
-    system.grid().axes.is_empty() && !matches!(recipe.scheme, Scheme::Moulton(_))
+    system.grid().axes.is_empty() && recipe.scheme.is_explicit()
 }
 
 /// Compiles one lane, and says how many threads it can keep busy.
@@ -45,15 +46,16 @@ pub(crate) fn single_lane(
     recipe: Recipe,
     isa: Isa,
 ) -> Result<(Box<dyn Lanes>, usize), CompileError> {
-    if fits_lanes(system, recipe) {
-        return Ok((Box::new(Batch::single(system, recipe, isa)?), 1));
-    }
-    if let Scheme::Moulton(_) = recipe.scheme {
-        return Ok((Box::new(Implicit::compile(system, recipe, isa)?), 1));
-    }
-    let workspace = Workspace::compile(system, recipe, isa)?;
-    let team = workspace.useful_threads();
-    Ok((Box::new(workspace), team))
+    Ok(match recipe.scheme {
+        Scheme::Moulton(_) => (Box::new(Implicit::compile(system, recipe, isa)?), 1),
+        Scheme::Imex(order) => (Box::new(Imex::compile(system, order, isa)?), 1),
+        _ if fits_lanes(system, recipe) => (Box::new(Batch::single(system, recipe, isa)?), 1),
+        _ => {
+            let workspace = Workspace::compile(system, recipe, isa)?;
+            let team = workspace.useful_threads();
+            (Box::new(workspace), team)
+        }
+    })
 }
 
 impl Stepper {
@@ -80,6 +82,16 @@ impl Stepper {
         })
     }
 
+    /// Has it take other steps, with the same code.
+    pub fn set_schedule(&mut self, schedule: Schedule) {
+        self.course.schedule = schedule;
+    }
+
+    /// How many legs a sweep needs to step each at the least cost, if it was compiled for more than one.
+    pub fn best_batch(&self) -> usize {
+        self.vectorised.as_ref().map_or(1, Vectorised::best_lanes) * rayon::current_num_threads()
+    }
+
     /// Sets the noise scales and free parameters, and the key of the one path that all legs follow.
     pub fn set_inputs(&mut self, inputs: Inputs, key: u64) {
         self.singles.iter_mut().for_each(|single| single.set_inputs(&inputs));
@@ -89,7 +101,7 @@ impl Stepper {
 
     /// Does something with the noise turned off.
     pub(crate) fn without_noise<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.singles[0].set_inputs(&Inputs { scales: Vec::new(), ..self.inputs.clone() });
+        self.singles[0].set_inputs(&self.inputs.without_noise());
         let result = work(self);
         self.singles[0].set_inputs(&self.inputs);
         result
@@ -141,7 +153,9 @@ impl Stepper {
 impl Propagator for Stepper {
     fn advance(&mut self, legs: &mut [Leg], deadline: Instant) {
         let mut open: Vec<&mut Leg> = legs.iter_mut().filter(|leg| leg.is_open()).collect();
-        if let (Some(vectorised), [_, _, ..]) = (&self.vectorised, &open[..]) {
+        if let (Some(vectorised), [_, _, ..]) = (&self.vectorised, &open[..])
+            && vectorised.can_follow(&self.course.schedule)
+        {
             return vectorised.advance(open, self.singles[0].as_ref(), &self.course, deadline);
         }
         let threads = rayon::current_num_threads();
@@ -152,7 +166,9 @@ impl Propagator for Stepper {
             self.singles.push(self.singles[0].fork());
         }
         self.singles[0].use_threads(if workers == 1 { threads } else { 1 });
-        drive_in_turn(&mut self.singles[..workers], &mut open, &self.course, deadline);
+        in_turn(&mut self.singles[..workers], &mut open, deadline, |lanes, leg| {
+            drive(lanes.as_mut(), &mut [leg], &self.course, deadline)
+        });
     }
 
     fn concurrency(&self) -> usize {

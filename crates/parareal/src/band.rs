@@ -14,7 +14,7 @@ use crate::training::Point;
 use crate::{Error, Observer, Problem, Settings, Solution};
 
 /// Calls `visit` with `count` paths at each boundary in turn. They stay on the solution itself unless
-/// its correction is a Gaussian process.
+/// its correction is a Gaussian process. The solution must have kept every boundary.
 pub fn sample_paths(
     problem: &Problem,
     settings: &Settings,
@@ -36,10 +36,7 @@ pub fn sample_paths(
             ends[..1].iter().chain(&paths).map(|start| Point::new(problem, slice, start.clone())).collect();
         let mut legs: Vec<Leg> =
             points.iter().map(|point| Leg::new(slice, problem.span(slice), point.state.clone())).collect();
-        while legs.iter().any(Leg::is_open) {
-            coarse.advance(&mut legs, pulse.due());
-            pulse.beat()?;
-        }
+        pulse.finish(coarse, &mut legs)?;
         let doubts = model.doubts(&points[1..], data);
         let mut predictions = legs.into_iter().zip(&points).map(|(leg, point)| {
             let mut sum = leg.into_end()?.to_vec();

@@ -2,6 +2,7 @@ use paratime_propagator::{Leg, State};
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
+use crate::drift::Drift;
 use crate::training::{Point, TrainingSet};
 use crate::yardstick::Yardstick;
 
@@ -45,10 +46,47 @@ impl Iteration {
     }
 }
 
+/// How many more sweeps a solve of so many slices needs: by the pace of its front or by the fall of its
+/// defect, whichever is sooner.
+pub fn sweeps_left(history: &[Iteration], slices: usize, tolerance: f64) -> usize {
+    let Some(latest) = history.last() else { return slices };
+    let open = slices - latest.converged_slices;
+    if latest.first_slice + latest.slices < slices {
+        return (open * history.len()).div_ceil(latest.converged_slices);
+    }
+    let by_front = open.div_ceil(latest.converged_slices - latest.first_slice);
+    let [.., before, _] = history else { return by_front };
+    let by_defect = (latest.defect / tolerance).ln() / (before.defect / latest.defect).ln();
+    if by_defect > 0.0 { by_front.min(by_defect.ceil() as usize) } else { by_front }
+}
+
+/// The steps of the fine solves that were accepted: those that a serial solve would take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// All of them, with any that an adaptive solver rejected.
+    pub steps: u64,
+    /// Those that it took by its scheme for stiff problems.
+    pub stiff_steps: u64,
+    /// The most in one slice.
+    pub most_steps: u64,
+}
+
+impl Tally {
+    /// The steps of one leg.
+    pub fn of(leg: &Leg) -> Self {
+        Self { steps: leg.steps, stiff_steps: leg.stiff_steps, most_steps: leg.steps }
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        (self.steps, self.stiff_steps) = (self.steps + other.steps, self.stiff_steps + other.stiff_steps);
+        self.most_steps = self.most_steps.max(other.most_steps);
+    }
+}
+
 /// All that a solve needs to go on, and to end with the same bits as if it had never stopped.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// The state at each boundary that has one.
+    /// The state at each boundary up to the window's end. One that is no longer needed is empty.
     pub(crate) iterate: Vec<State>,
     /// The index of the last accepted boundary.
     pub(crate) accepted: usize,
@@ -67,6 +105,8 @@ pub struct Checkpoint {
     pub(crate) history: Vec<Iteration>,
     pub(crate) current: Iteration,
     pub(crate) largest_jump: f64,
+    pub(crate) drift: Drift,
+    pub(crate) tally: Tally,
 }
 
 impl Checkpoint {
@@ -84,6 +124,8 @@ impl Checkpoint {
             history: Vec::new(),
             current: Iteration::default(),
             largest_jump: 0.0,
+            drift: Drift::default(),
+            tally: Tally::default(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The sequential part: the first guess, the corrected coarse sweep, and the test of each boundary.
+//! The sequential part: the guesses, the corrected coarse sweep, and the test of each boundary.
 //!
 //! Every state that enters the iterate is finite. Where G or the model gives none, the slice's last
 //! fine value stands in, so that at worst the front moves one slice at a time to the serial answer.
@@ -13,24 +13,27 @@ use crate::solver::Solver;
 use crate::training::{Point, Sample};
 use crate::vector::subtract_from;
 use crate::yardstick::Yardstick;
-use crate::{Error, Stop};
+use crate::{Error, Stop, Tally};
 
 /// The relative round-off that a long fine solve may gather.
 const ROUND_OFF: f64 = 1e-13;
 
 /// What the fine sweep found out about one slice.
-struct Arrival {
+pub(crate) struct Arrival {
+    pub(crate) start: State,
+    pub(crate) tally: Tally,
     /// F's value, if it is finite.
     fine: Option<State>,
     /// F - G, if both are finite.
-    discrepancy: Option<State>,
+    pub(crate) discrepancy: Option<State>,
 }
 
 /// A boundary whose new value is about to be tested.
 struct Revision {
     boundary: usize,
     old: State,
-    fine: Option<State>,
+    /// The fine solve that led to it.
+    arrival: Arrival,
     /// Whether its new value is a stand-in, and not the model's.
     is_stand_in: bool,
 }
@@ -43,43 +46,51 @@ struct Front {
 }
 
 impl Solver<'_> {
-    pub(crate) fn first_guess(&mut self) -> Result<(), Error> {
-        for slice in 0..self.problem.slices() {
+    /// Guesses the boundaries up to `last` that have no value yet: by G, and what a model has learned so far.
+    pub(crate) fn guess_up_to(&mut self, last: usize) -> Result<(), Error> {
+        for slice in self.state.iterate.len() - 1..last {
             let start = self.state.iterate[slice].clone();
-            self.state.coarse[slice] = self.run_coarse(slice, start.clone())?;
-            self.state.iterate.push(self.state.coarse[slice].clone().unwrap_or(start));
+            let coarse = self.run_coarse(slice, start.clone())?;
+            let has_learned = !self.state.training.samples.is_empty();
+            let predicted =
+                coarse.as_ref().filter(|_| has_learned).and_then(|coarse| self.predict(slice, coarse, None));
+            self.state.iterate.push(predicted.or_else(|| coarse.clone()).unwrap_or(start));
+            self.state.coarse[slice] = coarse;
         }
         Ok(())
     }
 
     pub(crate) fn correct(&mut self) -> Result<(), Error> {
         let mut arrivals = self.collect_arrivals()?.into_iter();
-        let exact = arrivals.next().and_then(|arrival| arrival.fine).expect("the first slice did not fail");
+        let arrival = arrivals.next().expect("a sweep has a slice");
+        let exact = arrival.fine.clone().expect("the first slice did not fail");
         self.state.accepted += 1;
         let first = self.state.accepted;
         if first == self.state.iterate.len() {
             self.state.iterate.push(exact);
+            self.state.tally.add(arrival.tally);
             return Ok(());
         }
 
         let mut front = Front { yardstick: self.state.yardstick.clone(), start_settled: true };
-        let old = std::mem::replace(&mut self.state.iterate[first], exact.clone());
-        let mut revision = Revision { boundary: first, old, fine: Some(exact), is_stand_in: true };
+        let old = std::mem::replace(&mut self.state.iterate[first], exact);
+        let mut revision = Revision { boundary: first, old, arrival, is_stand_in: true };
         for (slice, arrival) in (first..).zip(arrivals) {
             let mut coarse = self.run_coarse(slice, self.state.iterate[slice].clone())?;
-            if let (None, Some(fine), false) = (&coarse, &revision.fine, revision.is_stand_in) {
+            if let (None, Some(fine), false) = (&coarse, &revision.arrival.fine, revision.is_stand_in) {
                 (self.state.iterate[slice], revision.is_stand_in) = (fine.clone(), true);
                 coarse = self.run_coarse(slice, fine.clone())?;
             }
             self.test(&mut front, &revision)?;
 
-            let predicted = coarse.as_ref().and_then(|coarse| self.predict(slice, coarse, &arrival));
+            let own = arrival.discrepancy.as_deref();
+            let predicted = coarse.as_ref().and_then(|coarse| self.predict(slice, coarse, own));
             let is_stand_in = predicted.is_none();
             let new = predicted.or_else(|| arrival.fine.clone()).or_else(|| coarse.clone());
             let new = new.unwrap_or_else(|| self.state.iterate[slice].clone());
             self.state.coarse[slice] = coarse;
             let old = std::mem::replace(&mut self.state.iterate[slice + 1], new);
-            revision = Revision { boundary: slice + 1, old, fine: arrival.fine, is_stand_in };
+            revision = Revision { boundary: slice + 1, old, arrival, is_stand_in };
         }
         self.test(&mut front, &revision)
     }
@@ -103,14 +114,19 @@ impl Solver<'_> {
         for mut leg in legs {
             let slice = leg.slice;
             state.samples[slice] = std::mem::take(&mut leg.samples);
-            let (input, fine) =
-                (Point::new(self.problem, slice, state.iterate[slice].clone()), leg.into_end());
-            let own = sample(input, fine.as_ref(), state.coarse[slice].take());
-            arrivals.push(Arrival { fine, discrepancy: own.as_ref().map(|own| own.discrepancy.clone()) });
+            let (start, tally, fine) = (state.iterate[slice].clone(), Tally::of(&leg), leg.into_end());
+            let own = sample(
+                Point::new(self.problem, slice, start.clone()),
+                fine.as_ref(),
+                state.coarse[slice].take(),
+            );
+            let discrepancy = own.as_ref().map(|own| own.discrepancy.clone());
+            arrivals.push(Arrival { start, tally, fine, discrepancy });
             samples.extend(own);
         }
         if self.settings.correction.learns() && arrivals.len() > 1 {
-            let trusted = &state.iterate[..=state.accepted];
+            let trusted =
+                &state.iterate[state.accepted.saturating_sub(self.settings.window)..=state.accepted];
             let guessed = arrivals.iter().filter_map(|arrival| arrival.fine.as_ref());
             state.training.rescale(
                 self.problem,
@@ -126,12 +142,11 @@ impl Solver<'_> {
         Ok(arrivals)
     }
 
-    /// G plus the model's F - G, if there is a finite one.
-    fn predict(&mut self, slice: usize, coarse: &State, arrival: &Arrival) -> Option<State> {
+    /// G plus the model's F - G, if there is a finite one. `own` is the slice's last F - G.
+    fn predict(&mut self, slice: usize, coarse: &State, own: Option<&[f64]>) -> Option<State> {
         let started = Instant::now();
         let query = Point::new(self.problem, slice, self.state.iterate[slice].clone());
         let mut sum = State::from(&coarse[..]);
-        let own = arrival.discrepancy.as_deref();
         let predicted = self.model.add_to(State::make_mut(&mut sum), &query, own, &self.state.training);
         self.state.current.model_seconds += started.elapsed().as_secs_f64();
         predicted.map(|()| sum).filter(|sum| is_finite(sum))
@@ -140,7 +155,7 @@ impl Solver<'_> {
     /// Measures a boundary's changes, and accepts it if it is next in line and passes.
     fn test(&mut self, front: &mut Front, revision: &Revision) -> Result<(), Error> {
         let (problem, tolerance) = (self.problem, self.settings.tolerance);
-        let Revision { boundary, old, fine, is_stand_in } = revision;
+        let Revision { boundary, old, arrival: arrival @ Arrival { fine, .. }, is_stand_in } = revision;
         let new = self.state.iterate[*boundary].clone();
         let yardstick = &mut front.yardstick;
         yardstick.step_to(problem, &new);
@@ -171,8 +186,10 @@ impl Solver<'_> {
             self.state.accepted += 1;
             self.state.largest_jump = self.state.largest_jump.max(defect);
         }
-        if *boundary == self.state.accepted {
+        if let (true, Some(fine)) = (*boundary == self.state.accepted, fine) {
             self.state.yardstick.clone_from(yardstick);
+            self.state.tally.add(arrival.tally);
+            self.follow_drift(boundary - 1, arrival, fine, yardstick)?;
         }
         front.start_settled = increment < tolerance;
         self.state.current.note_changes(boundary - 1, increment, defect);
@@ -201,12 +218,9 @@ impl Solver<'_> {
     }
 
     pub(crate) fn finish_coarse(&mut self, legs: &mut [Leg]) -> Result<(), Error> {
-        while let Some(coarse) = self.coarse.as_mut().filter(|_| legs.iter().any(Leg::is_open)) {
-            let started = Instant::now();
-            coarse.advance(legs, self.pulse.due());
-            self.state.current.coarse_seconds += started.elapsed().as_secs_f64();
-            self.pulse.beat()?;
-        }
+        let started = Instant::now();
+        self.solvers.coarse.iter_mut().try_for_each(|coarse| self.pulse.finish(&mut **coarse, legs))?;
+        self.state.current.coarse_seconds += started.elapsed().as_secs_f64();
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The Parareal iteration and its learned corrections.
 //!
 //! There is one loop, [`solve`]. With `I` the last accepted boundary, an iteration runs the fine
-//! solver F on every slice from `I`, accepts boundary `I + 1` as F's value, fits a model of F - G,
+//! solver F on a window of slices from `I`, accepts boundary `I + 1` as F's value, fits a model of F - G,
 //! sweeps `U[i+1] = G(U[i]) + model(U[i])` in order, and moves `I` past every boundary that passes
 //! the test. Methods differ only in the [`Correction`], and back ends only in the
 //! [`Propagator`](paratime_propagator::Propagator). A serial solve is the same loop with no G, one
@@ -10,6 +10,7 @@
 mod band;
 mod checkpoint;
 mod correct;
+mod drift;
 mod model;
 mod observer;
 mod probes;
@@ -20,9 +21,10 @@ mod vector;
 mod yardstick;
 
 pub use band::sample_paths;
-pub use checkpoint::{Checkpoint, Iteration};
+pub use checkpoint::{Checkpoint, Iteration, Tally, sweeps_left};
+pub use drift::MEANINGLESS;
 pub use model::Correction;
 pub use observer::{Observer, Progress};
 pub use problem::{Problem, Settings, Stop};
-pub use solver::{Error, Solution, solve};
-pub use yardstick::largest_difference;
+pub use solver::{Error, Solution, Solvers, solve};
+pub use yardstick::{Yardstick, largest_difference};

@@ -1,6 +1,8 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use paratime_propagator::{Leg, Propagator};
+
 use crate::{Checkpoint, Error, Iteration};
 
 /// How often the observer hears of progress, and so how soon a request to stop is seen.
@@ -50,6 +52,15 @@ impl<'a> Pulse<'a> {
     /// When the next report is due.
     pub(crate) fn due(&self) -> Instant {
         self.due
+    }
+
+    /// Has a solver close some legs.
+    pub(crate) fn finish(&mut self, solver: &mut dyn Propagator, legs: &mut [Leg]) -> Result<(), Error> {
+        while legs.iter().any(Leg::is_open) {
+            solver.advance(legs, self.due);
+            self.beat()?;
+        }
+        Ok(())
     }
 
     /// Reports if a report is due.

@@ -28,8 +28,8 @@ impl Solver<'_> {
     /// many solves as the first, so the lanes of accepted slices go to probes too.
     pub(crate) fn add_probes(&mut self) -> Result<(), Error> {
         let (problem, per_slice, state) = (self.problem, self.settings.probes, &mut self.state);
-        let (first, slices) = (state.accepted + 1, problem.slices());
-        if per_slice == 0 || first >= slices {
+        let (first, open) = (state.accepted + 1, state.legs.len() - 1);
+        if per_slice == 0 || open == 0 {
             return Ok(());
         }
         if state.history.is_empty() {
@@ -42,8 +42,8 @@ impl Solver<'_> {
                 &state.yardstick.floors,
             );
         }
-        let (open, metric) = (slices - first, &state.training.metric);
-        let count = ((per_slice + 1) * slices - state.legs.len()).min(open * per_slice.max(ENOUGH));
+        let (window, metric) = (self.settings.window.min(problem.slices()), &state.training.metric);
+        let count = ((per_slice + 1) * window - state.legs.len()).min(open * per_slice.max(ENOUGH));
         let mut random =
             Pcg64Mcg::seed_from_u64(self.settings.seed ^ ((state.history.len() as u64 + 1) << 40));
         let probe = |index: usize| {
@@ -67,12 +67,13 @@ impl Solver<'_> {
         Ok(())
     }
 
-    /// Notes how far each boundary has moved from where it was `before`.
-    pub(crate) fn note_moves(&mut self, before: &[State]) {
+    /// Notes how far each boundary from `first` on has moved from where it was `before`.
+    pub(crate) fn note_moves(&mut self, first: usize, before: &[State]) {
         let (metric, iterate) = (&self.state.training.metric, &self.state.iterate);
         let point = |state: &State| Point { state: state.clone(), time: 0.0 };
         let moved =
             |(old, new)| (metric.squared_distance(&point(old), &point(new)) / iterate[0].len() as f64).sqrt();
-        self.state.moves = before.iter().zip(iterate).map(moved).collect();
+        self.state.moves.resize(first, 0.0);
+        self.state.moves.extend(before.iter().zip(&iterate[first..]).map(moved));
     }
 }

@@ -23,7 +23,8 @@ impl Problem {
         self.boundaries.len() - 1
     }
 
-    pub(crate) fn span(&self, slice: usize) -> [f64; 2] {
+    /// The times at which a slice starts and ends.
+    pub fn span(&self, slice: usize) -> [f64; 2] {
         [self.boundaries[slice], self.boundaries[slice + 1]]
     }
 
@@ -65,6 +66,10 @@ pub struct Settings {
     pub tolerance: f64,
     /// Which changes are held to the tolerance.
     pub stop: Stop,
+    /// How many slices are worked on at once. As some are accepted, the next ones join.
+    pub window: usize,
+    /// The solution has the state at every so-manyth boundary. The rest are freed behind the window.
+    pub boundary_stride: usize,
     /// The most fine sweeps to run.
     pub max_iterations: usize,
     /// The most pairs of a state and its F - G that a learned model keeps. The oldest go first.
@@ -73,4 +78,21 @@ pub struct Settings {
     pub probes: usize,
     /// The seed of every random choice.
     pub seed: u64,
+}
+
+impl Settings {
+    /// Plain Parareal on all the slices at once, until each is accepted with the given tolerance.
+    pub fn new(problem: &Problem, tolerance: f64) -> Self {
+        Self {
+            correction: Correction::LastDiscrepancy,
+            tolerance,
+            stop: Stop::Defect,
+            window: problem.slices(),
+            boundary_stride: 1,
+            max_iterations: problem.slices(),
+            max_samples: usize::MAX,
+            probes: 0,
+            seed: 0,
+        }
+    }
 }

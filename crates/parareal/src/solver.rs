@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::model::Model;
 use crate::observer::Pulse;
 use crate::training::TrainingSet;
-use crate::{Checkpoint, Iteration, Observer, Problem, Settings};
+use crate::{Checkpoint, Iteration, Observer, Problem, Settings, Tally, sweeps_left};
 
 /// What a solve found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Solution {
     /// Whether every slice was accepted.
     pub converged: bool,
-    /// The state at each boundary.
+    /// The state at every [so-manyth](Settings::boundary_stride) boundary, and at the last.
     pub boundaries: Vec<State>,
     /// The states at the problem's sample times, one after another. It is empty unless `converged`.
     pub samples: Vec<f64>,
@@ -23,6 +23,14 @@ pub struct Solution {
     pub history: Vec<Iteration>,
     /// The largest jump at an accepted boundary, in scaled units.
     pub largest_jump: f64,
+    /// The estimated largest distance from the serial solution, in scaled units, over the accepted boundaries.
+    pub error_estimate: f64,
+    /// The time from which that distance is [`MEANINGLESS`](crate::MEANINGLESS).
+    pub lost_at: Option<f64>,
+    /// The time that this estimate took.
+    pub estimate_seconds: f64,
+    /// The steps of the accepted fine solves.
+    pub tally: Tally,
     pub(crate) floors: Vec<f64>,
     /// What a Gaussian process has learned, from which a band can be drawn.
     pub(crate) training: TrainingSet,
@@ -32,8 +40,8 @@ pub struct Solution {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The fine solver failed from an accepted boundary.
-    #[error("the solution is not finite after t = {}", .leg.time)]
-    NotFinite {
+    #[error("the fine solver failed after t = {}", .leg.time)]
+    FineFailed {
         /// The state at that boundary.
         start: State,
         /// How far the fine solver came.
@@ -44,14 +52,24 @@ pub enum Error {
     Stopped,
 }
 
+/// The solvers of one solve.
+pub struct Solvers<'a> {
+    /// F, whose solution is the answer.
+    pub fine: &'a mut dyn Propagator,
+    /// G. Without it the solve is serial.
+    pub coarse: Option<&'a mut dyn Propagator>,
+    /// A solver that is truer than G and far cheaper than F, which carries errors forward for their
+    /// estimate. G stands in where there is none, or where it fails.
+    pub carrier: Option<&'a mut dyn Propagator>,
+}
+
 pub(crate) struct Solver<'a> {
     pub(crate) problem: &'a Problem,
     pub(crate) settings: &'a Settings,
-    pub(crate) coarse: Option<&'a mut dyn Propagator>,
+    pub(crate) solvers: Solvers<'a>,
     pub(crate) model: Box<dyn Model>,
     pub(crate) pulse: Pulse<'a>,
     pub(crate) state: Checkpoint,
-    fine: &'a mut dyn Propagator,
 }
 
 /// Solves a problem with Parareal or, if there is no coarse solver, serially.
@@ -60,52 +78,78 @@ pub(crate) struct Solver<'a> {
 pub fn solve<'a>(
     problem: &'a Problem,
     settings: &'a Settings,
-    coarse: Option<&'a mut dyn Propagator>,
-    fine: &'a mut dyn Propagator,
+    solvers: Solvers<'a>,
     observer: &'a mut dyn Observer,
     resume: Option<Checkpoint>,
 ) -> Result<Solution, Error> {
-    let needs_guess = resume.is_none() && coarse.is_some();
     let state = resume.unwrap_or_else(|| Checkpoint::new(problem));
     let model = settings.correction.model(settings.seed);
-    let mut solver = Solver { problem, settings, coarse, model, pulse: Pulse::new(observer), state, fine };
-    if needs_guess {
-        solver.first_guess()?;
-    }
+    let mut solver = Solver { problem, settings, solvers, model, pulse: Pulse::new(observer), state };
     while solver.state.accepted < problem.slices() && solver.state.history.len() < settings.max_iterations {
         if solver.state.legs.is_empty() {
-            solver.plan_sweep();
+            solver.plan_sweep()?;
             solver.add_probes()?;
         }
         solver.fine_sweep()?;
-        let before = (settings.probes > 0).then(|| solver.state.iterate.clone());
+        let first = solver.state.accepted;
+        let before = (solver.state.current.probes > 0).then(|| solver.state.iterate[first..].to_vec());
         solver.correct()?;
-        before.inspect(|before| solver.note_moves(before));
+        before.inspect(|before| solver.note_moves(first, before));
         solver.finish_iteration();
+    }
+    // A solve that has run out of iterations still says where it would end.
+    if solver.solvers.coarse.is_some() {
+        solver.guess_the_rest()?;
     }
     Ok(solver.into_solution())
 }
 
 impl Solver<'_> {
-    fn plan_sweep(&mut self) {
+    fn window(&self) -> usize {
+        if self.solvers.coarse.is_some() { self.settings.window } else { 1 }
+    }
+
+    fn plan_sweep(&mut self) -> Result<(), Error> {
+        let slices =
+            self.state.accepted..self.state.accepted.saturating_add(self.window()).min(self.problem.slices());
+        if self.solvers.coarse.is_some() {
+            self.guess_up_to(slices.end)?;
+        }
         let (problem, state) = (self.problem, &mut self.state);
         let leg = |slice: usize| Leg {
             sample_times: problem.samples_inside(slice).to_vec(),
             ..Leg::new(slice, problem.span(slice), state.iterate[slice].clone())
         };
-        state.legs = (state.accepted..state.iterate.len().min(problem.slices())).map(leg).collect();
-        (state.current.first_slice, state.current.slices) = (state.accepted, state.legs.len());
+        (state.current.first_slice, state.current.slices) = (slices.start, slices.len());
+        state.legs = slices.map(leg).collect();
+        Ok(())
+    }
+
+    fn guess_the_rest(&mut self) -> Result<(), Error> {
+        for boundary in self.state.iterate.len()..=self.problem.slices() {
+            self.guess_up_to(boundary)?;
+            self.state.coarse[boundary - 1] = None;
+            self.release(boundary - 1);
+        }
+        Ok(())
+    }
+
+    /// Frees a boundary's state, unless the solution needs it.
+    fn release(&mut self, boundary: usize) {
+        if !boundary.is_multiple_of(self.settings.boundary_stride) && !self.problem.samples_from(boundary).1 {
+            self.state.iterate[boundary] = State::default();
+        }
     }
 
     fn fine_sweep(&mut self) -> Result<(), Error> {
         while self.state.legs.iter().any(Leg::is_open) {
             self.pulse.observer.checkpoint(&self.state);
             let started = Instant::now();
-            self.fine.advance(&mut self.state.legs, self.pulse.due());
+            self.solvers.fine.advance(&mut self.state.legs, self.pulse.due());
             self.state.current.fine_seconds += started.elapsed().as_secs_f64();
             if self.state.legs[0].status == Status::Failed {
                 let start = self.state.iterate[self.state.accepted].clone();
-                return Err(Error::NotFinite { start, leg: Box::new(self.state.legs.swap_remove(0)) });
+                return Err(Error::FineFailed { start, leg: Box::new(self.state.legs.swap_remove(0)) });
             }
             self.update_progress();
             self.pulse.beat()?;
@@ -116,28 +160,25 @@ impl Solver<'_> {
     fn update_progress(&mut self) {
         let Checkpoint { legs, history, accepted, current, .. } = &self.state;
         let done = legs.iter().map(Leg::share_done).sum::<f64>() / legs.len() as f64;
-        let later_sweeps = self.sweeps_left().saturating_sub(1);
+        let later_sweeps =
+            sweeps_left(history, self.problem.slices(), self.settings.tolerance).saturating_sub(1);
         // Sweeps shrink as slices are accepted, once there are more slices than run at once.
-        let shrinking = if legs.len() > self.fine.concurrency() { 0.5 } else { 1.0 };
+        let sees_the_end = current.first_slice + current.slices == self.problem.slices();
+        let shrinking = if legs.len() > self.solvers.fine.concurrency() && sees_the_end { 0.5 } else { 1.0 };
         let sweeps_left = 1.0 - done + shrinking * later_sweeps as f64;
-        let has_basis = done > 0.0 && (self.coarse.is_none() || history.len() > 1);
+        let has_basis = done > 0.0 && (self.solvers.coarse.is_none() || history.len() > 1);
         let progress = &mut self.pulse.progress;
         (progress.iterations, progress.converged_slices, progress.sweep_done) =
             (history.len(), *accepted, done);
         progress.seconds_left = has_basis.then(|| current.fine_seconds / done * sweeps_left);
     }
 
-    /// By the pace of the front or by the fall of the defect, whichever is sooner.
-    fn sweeps_left(&self) -> usize {
-        let open = self.problem.slices() - self.state.accepted;
-        let [.., before, latest] = &self.state.history[..] else { return open };
-        let by_front = open.div_ceil(latest.converged_slices - before.converged_slices);
-        let by_defect = (latest.defect / self.settings.tolerance).ln() / (before.defect / latest.defect).ln();
-        if by_defect > 0.0 { by_front.min(by_defect.ceil() as usize) } else { by_front }
-    }
-
     fn finish_iteration(&mut self) {
+        let [was_behind, is_behind] = [self.state.current.first_slice, self.state.accepted]
+            .map(|front| front.saturating_sub(self.window()));
+        (was_behind..is_behind).for_each(|boundary| self.release(boundary));
         let state = &mut self.state;
+        state.coarse[state.current.first_slice..state.accepted].fill(None);
         let (number, converged_slices) = (state.history.len() + 1, state.accepted);
         let iteration = Iteration { number, converged_slices, ..std::mem::take(&mut state.current) };
         self.pulse.observer.iteration(&iteration);
@@ -146,7 +187,16 @@ impl Solver<'_> {
 
     fn into_solution(self) -> Solution {
         let Checkpoint {
-            iterate, accepted, samples: inside, history, largest_jump, yardstick, training, ..
+            iterate,
+            accepted,
+            samples: inside,
+            history,
+            largest_jump,
+            yardstick,
+            training,
+            drift,
+            tally,
+            ..
         } = self.state;
         let converged = accepted == self.problem.slices();
         let training = if self.settings.correction.has_doubts() { training } else { TrainingSet::default() };
@@ -160,9 +210,21 @@ impl Solver<'_> {
                 samples.extend(inside);
             }
         }
+        let is_kept = |boundary: usize| {
+            boundary.is_multiple_of(self.settings.boundary_stride) || boundary == self.problem.slices()
+        };
         Solution {
             converged,
-            boundaries: iterate,
+            boundaries: iterate
+                .into_iter()
+                .zip(0..)
+                .filter(|kept| is_kept(kept.1))
+                .map(|kept| kept.0)
+                .collect(),
+            error_estimate: drift.largest,
+            lost_at: drift.lost_at.map(|boundary| self.problem.boundaries[boundary]),
+            estimate_seconds: drift.seconds,
+            tally,
             samples,
             history,
             largest_jump,

@@ -19,8 +19,9 @@ const ROUND_OFF_CEILING: f64 = 1e-11;
 /// Round-off gathers over the slices of a sweep, and is measured on one.
 const ROUND_OFF_MARGIN: f64 = 100.0;
 
+/// Measures differences in scaled units, at one boundary after another.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Yardstick {
+pub struct Yardstick {
     /// Each variable's size at the latest boundary.
     sizes: Vec<f64>,
     /// Its size at the boundary before that.
@@ -32,13 +33,26 @@ pub(crate) struct Yardstick {
 }
 
 impl Yardstick {
-    pub(crate) fn new(problem: &Problem) -> Self {
+    /// A yardstick at the problem's start.
+    pub fn new(problem: &Problem) -> Self {
         let sizes: Vec<f64> = problem.variables(&problem.initial).map(largest_size).collect();
         Self { previous_sizes: sizes.clone(), peaks: sizes.clone(), floors: vec![0.0; sizes.len()], sizes }
     }
 
+    /// One for comparing whole solves, of which `states` are one. No variable's scale is below `floor`, and
+    /// one that starts at zero and never passes the others' round-off is left out.
+    pub fn for_solves<'a>(problem: &Problem, states: impl Iterator<Item = &'a [f64]>, floor: f64) -> Self {
+        let (mut yardstick, mut at_end) = (Self::new(problem), Self::new(problem));
+        states.for_each(|state| at_end.step_to(problem, state));
+        let ceiling = at_end.round_off_ceiling();
+        for ((own, &start), &peak) in yardstick.floors.iter_mut().zip(&yardstick.sizes).zip(&at_end.peaks) {
+            *own = if start == 0.0 && peak <= ceiling { f64::MAX } else { floor };
+        }
+        yardstick
+    }
+
     /// Moves on to the next boundary.
-    pub(crate) fn step_to(&mut self, problem: &Problem, state: &[f64]) {
+    pub fn step_to(&mut self, problem: &Problem, state: &[f64]) {
         std::mem::swap(&mut self.sizes, &mut self.previous_sizes);
         if problem.bounds.iter().any(Option::is_none) {
             for ((size, peak), values) in
@@ -53,6 +67,18 @@ impl Yardstick {
     /// The largest scaled difference of two finite states at the current boundary.
     pub(crate) fn measure(&self, problem: &Problem, a: &[f64], b: &[f64]) -> f64 {
         self.gaps(problem, a, b).map(|(_, scaled)| scaled).fold(0.0, f64::max)
+    }
+
+    /// The same, with the variable that it is in.
+    pub fn worst(&self, problem: &Problem, a: &[f64], b: &[f64]) -> (f64, usize) {
+        let gaps = self.gaps(problem, a, b).map(|(_, scaled)| scaled).zip(0..);
+        gaps.fold((0.0, 0), |worst, gap| if gap.0 > worst.0 { gap } else { worst })
+    }
+
+    /// The scaled size of a finite difference.
+    pub(crate) fn size(&self, problem: &Problem, difference: &[f64]) -> f64 {
+        let gaps = problem.variables(difference).map(largest_size).enumerate();
+        gaps.map(|(variable, gap)| self.scaled(problem, variable, gap)).fold(0.0, f64::max)
     }
 
     /// Whether each variable in which `a` and `b` differ by the tolerance differs so little that
@@ -78,22 +104,24 @@ impl Yardstick {
 
     /// Each variable's difference, plain and scaled.
     fn gaps(&self, problem: &Problem, a: &[f64], b: &[f64]) -> impl Iterator<Item = (f64, f64)> {
-        problem.variables(a).zip(problem.variables(b)).enumerate().map(|(variable, (a, b))| {
-            let scale = match problem.bounds[variable] {
-                Some([low, high]) => high / 2.0 - low / 2.0,
-                None => self.sizes[variable]
-                    .max(self.previous_sizes[variable])
-                    .max(DECAY_FLOOR * self.peaks[variable])
-                    .max(self.floors[variable]),
-            };
-            // A variable that has been zero throughout is measured against the other state.
-            let gap = largest_gap(a, b);
-            (gap, if scale > 0.0 { gap / scale } else { f64::from(gap > 0.0) })
-        })
+        let gaps = problem.variables(a).zip(problem.variables(b)).map(|(a, b)| largest_gap(a, b));
+        gaps.enumerate().map(|(variable, gap)| (gap, self.scaled(problem, variable, gap)))
+    }
+
+    fn scaled(&self, problem: &Problem, variable: usize, gap: f64) -> f64 {
+        let scale = match problem.bounds[variable] {
+            Some([low, high]) => high / 2.0 - low / 2.0,
+            None => self.sizes[variable]
+                .max(self.previous_sizes[variable])
+                .max(DECAY_FLOOR * self.peaks[variable])
+                .max(self.floors[variable]),
+        };
+        // A variable that has been zero throughout is measured against the other state.
+        if scale > 0.0 { gap / scale } else { f64::from(gap > 0.0) }
     }
 }
 
-/// The largest difference between two solutions over all boundaries, in the scaled units of the first.
+/// The largest difference between two solutions over their boundaries, in the scaled units of the first.
 pub fn largest_difference(problem: &Problem, solution: &Solution, other: &[State]) -> f64 {
     let mut yardstick = Yardstick { floors: solution.floors.clone(), ..Yardstick::new(problem) };
     let differences = solution.boundaries.iter().zip(other).skip(1).map(|(own, other)| {

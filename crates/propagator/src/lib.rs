@@ -19,7 +19,7 @@ pub enum Status {
     Open,
     /// The state is the one at the end of the slice.
     Finished,
-    /// The solution stopped being finite, at some time after the leg's last state.
+    /// The solver could not go on, at some time after the leg's last state.
     Failed,
 }
 
@@ -32,8 +32,10 @@ pub struct Leg {
     pub span: [f64; 2],
     /// The time reached.
     pub time: f64,
-    /// The steps taken so far.
+    /// The steps taken so far, with any that were rejected.
     pub steps: u64,
+    /// How many of those an adaptive solver took by its scheme for stiff problems.
+    pub stiff_steps: u64,
     /// The finite state at `time`.
     pub state: State,
     /// Whatever else the propagator needs to go on from there, such as a multistep scheme's slopes.
@@ -54,6 +56,7 @@ impl Leg {
             span,
             time: span[0],
             steps: 0,
+            stiff_steps: 0,
             state: start,
             memory: Vec::new(),
             status: Status::Open,
@@ -65,6 +68,11 @@ impl Leg {
     /// Whether there is more to do.
     pub fn is_open(&self) -> bool {
         self.status == Status::Open
+    }
+
+    /// Notes that the state is the one at the end of the slice.
+    pub fn finish(&mut self) {
+        (self.status, self.time, self.memory) = (Status::Finished, self.span[1], Vec::new());
     }
 
     /// The state at the end of the slice, if the leg got there.

@@ -63,6 +63,7 @@ kinds! {
     KeyReused: 422, "key-reused", "The idempotency key belongs to another spec";
     NotFinite: 422, "not-finite", "The solution is not finite";
     Unstable: 422, "unstable", "A step is past its stability limit";
+    StepSize: 422, "step-size", "The steps are too short to go on";
     NotConverged: 422, "not-converged", "The iteration did not converge";
     TimeLimit: 422, "time-limit", "The time limit has passed";
     SweepFailed: 422, "sweep-failed", "No case of the sweep was solved";
@@ -110,6 +111,7 @@ impl From<Failure> for Problem {
         let kind = match kind {
             FailureKind::NotFinite => ProblemKind::NotFinite,
             FailureKind::Unstable => ProblemKind::Unstable,
+            FailureKind::StepSize => ProblemKind::StepSize,
             FailureKind::NotConverged => ProblemKind::NotConverged,
             FailureKind::TimeLimit => ProblemKind::TimeLimit,
             FailureKind::Stopped | FailureKind::Internal => ProblemKind::Internal,

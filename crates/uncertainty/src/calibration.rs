@@ -65,11 +65,11 @@ impl<'a> Calibration<'a> {
     pub fn new(model: Model<'a>, criterion: Criterion) -> Result<Self, Error> {
         let Model { system, recipe, schedule, isa, .. } = model;
         let (pilot_paths, most_stops) = if system.grid().axes.is_empty() { ODE_PILOT } else { GRID_PILOT };
-        let (total, slices) = (schedule.total(), schedule.slices());
+        let (total, runs) = (schedule.total(), schedule.runs());
         let count = total.min(most_stops);
         let stop = |index: u64| {
             let number = (u128::from(total) * u128::from(index) / u128::from(count)) as u64;
-            let steps = slices[slices.partition_point(|steps| steps.number < number) - 1];
+            let steps = runs[runs.partition_point(|steps| steps.number < number) - 1];
             let done = number - steps.number;
             (done > recipe.scheme.history() as u64).then(|| (steps.time(done as f64), number))
         };

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct March {
     paths: Paths,
-    slice: usize,
+    run: usize,
     done: u64,
     key: u64,
 }
 
 impl March {
     pub(crate) fn new(paths: Paths, key: u64) -> Self {
-        Self { paths, slice: 0, done: 0, key }
+        Self { paths, run: 0, done: 0, key }
     }
 
     /// The paths at `time`, which must not lie behind them, or `None` if the deadline came first.
@@ -30,10 +30,10 @@ impl March {
     ) -> Option<Cow<'_, Paths>> {
         let threads = rayon::current_num_threads();
         loop {
-            let at = Cursor { steps: schedule.slices()[self.slice], done: self.done, key: self.key };
+            let at = Cursor { steps: schedule.runs()[self.run], done: self.done, key: self.key };
             let lies_beyond = schedule
-                .slices()
-                .get(self.slice + 1)
+                .runs()
+                .get(self.run + 1)
                 .is_some_and(|next| (time - next.start) * next.size.signum() >= 0.0);
             let (target, rest) = if lies_beyond { (at.steps.count, 0.0) } else { at.steps.split_at(time) };
             if self.done < target {
@@ -44,7 +44,7 @@ impl March {
                     return None;
                 }
             } else if lies_beyond {
-                (self.slice, self.done) = (self.slice + 1, 0);
+                (self.run, self.done) = (self.run + 1, 0);
             } else if rest.abs() <= 1e-9 * at.steps.size.abs() {
                 return Some(Cow::Borrowed(&self.paths));
             } else {
@@ -56,6 +56,6 @@ impl March {
     }
 
     pub(crate) fn share_done(&self, schedule: &Schedule) -> f64 {
-        (schedule.slices()[self.slice].number + self.done) as f64 / schedule.total() as f64
+        (schedule.runs()[self.run].number + self.done) as f64 / schedule.total() as f64
     }
 }

@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 /// Where a set of alternatives stands, with `*` for any key, and the keys that exclude each other.
 const ALTERNATIVES: [(&[&str], &[&str]); 8] = [
-    (&["coarse"], &["steps", "dt"]),
-    (&["fine"], &["steps", "dt"]),
+    (&["coarse"], &FIXED),
+    (&["fine"], &FIXED),
     (&["output"], &["times", "samples"]),
     (&["problem", "grid", "*"], &["cells", "nodes"]),
     (&["problem", "initial", "*"], &DRAWS),
@@ -14,6 +14,8 @@ const ALTERNATIVES: [(&[&str], &[&str]); 8] = [
     (&["inference", "priors", "*"], &["normal", "lognormal", "uniform"]),
 ];
 
+const FIXED: [&str; 2] = ["steps", "dt"];
+const ADAPTIVE: [&str; 3] = ["rtol", "atol", "max_steps"];
 const DRAWS: [&str; 2] = ["uniform", "normal"];
 const CONDITIONS: [&str; 6] =
     ["value", "normal_derivative", "second_derivative", "third_derivative", "robin", "ghost"];
@@ -32,10 +34,16 @@ fn merge_at(path: &mut Vec<String>, target: &mut Value, patch: Value) {
         place.len() == path.len()
             && place.iter().zip(&*path).all(|(wanted, key)| *wanted == "*" || wanted == key)
     };
-    if let Some((_, keys)) = ALTERNATIVES.iter().find(|(place, _)| is_here(place))
-        && keys.iter().any(|&key| patch.get(key).is_some_and(|value| !value.is_null()))
-    {
-        entries.retain(|key, _| !keys.contains(&key.as_str()) || patch.contains_key(key));
+    let has =
+        |map: &Map<_, _>, keys: &[&str]| keys.iter().any(|&key| map.get(key).is_some_and(|v| !v.is_null()));
+    if let Some(&(_, keys)) = ALTERNATIVES.iter().find(|(place, _)| is_here(place)) {
+        // A scheme is either fixed or adaptive, so a solver of the other kind shares nothing with the patch.
+        let kinds: [[&[&str]; 2]; 2] = [[&FIXED, &ADAPTIVE], [&ADAPTIVE, &FIXED]];
+        if keys == FIXED && kinds.iter().any(|[old, new]| has(&entries, old) && has(&patch, new)) {
+            entries.clear();
+        } else if has(&patch, keys) {
+            entries.retain(|key, _| !keys.contains(&key.as_str()) || patch.contains_key(key));
+        }
     }
     for (key, value) in patch {
         let entry = entries.entry(key.clone()).or_insert(Value::Null);

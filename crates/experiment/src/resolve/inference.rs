@@ -6,7 +6,7 @@ use paratime_kernels::derive_key;
 use paratime_uncertainty::{Column, Inference, LikelihoodKind, Prior};
 
 use super::observations::{self, Table};
-use super::{Constants, Integrator, count_in, positive, problem, source};
+use super::{Constants, Fixed, Frame, count_in, positive, problem, source};
 use crate::error::{pointer_to, require};
 use crate::limits::{MAX_CHAINS, MAX_DRAWN_VALUES, MAX_KALMAN_VALUES, MAX_PARTICLES, MAX_PRIORS};
 use crate::spec::{self, Field, Likelihood, NoiseLevel, Real, Reals};
@@ -30,8 +30,8 @@ pub(super) fn resolve(
     given: &mut spec::Inference,
     problem: &spec::Problem,
     fixed: &mut problem::Resolved,
-    fine: &Integrator,
-    seed: u64,
+    fine: &Fixed,
+    frame: &Frame,
 ) -> Result<NamedInference, InvalidSpec> {
     require(problem.grid.is_none(), "/inference", || {
         "Parameters can be inferred for ODEs, but not on a grid.".into()
@@ -71,6 +71,7 @@ pub(super) fn resolve(
         recipe: fine.recipe,
         start: fixed.span[0],
         longest_step: fine.longest_step,
+        breaks: frame.interruptions.breaks.clone(),
         initial,
         times: table.times,
         columns,
@@ -80,7 +81,7 @@ pub(super) fn resolve(
         most_particles,
         chains,
         iterations: count_in(iterations, 10..=most_iterations, "/inference/iterations")?,
-        key: derive_key(seed, 1),
+        key: derive_key(frame.seed, 1),
     };
     Ok(NamedInference { inference, names })
 }
@@ -242,7 +243,7 @@ fn columns(
 /// The likelihood, and the most particles that it may grow to.
 fn likelihood(
     given: &mut spec::Inference,
-    fine: &Integrator,
+    fine: &Fixed,
     variables: usize,
 ) -> Result<(LikelihoodKind, usize), SpecError> {
     const POINTER: &str = "/inference/likelihood";

@@ -1,117 +1,176 @@
-//! The method and its two solvers.
+//! How a problem is solved: the method, the slices and the two solvers.
+//!
+//! These keys are resolved apart from the rest, and cheaply, because a planner tries many values of them.
+//! While any is left to be chosen, the set-up is that of a serial solve.
 
 use paratime_equations::System;
-use paratime_kernels::{Footprint, Noise, Recipe, Schedule, Scheme, Tableau};
+use paratime_kernels::{Noise, is_evenly_spaced};
 use paratime_parareal::{Problem, Settings};
+use serde::{Deserialize, Serialize};
 
-use super::{model, positive};
+use super::solver::{Integrator, Task};
+use super::timeline::{Interruptions, equal_slices};
+use super::{count_in, model, positive};
 use crate::SpecError;
-use crate::error::{pointer_to, require};
-use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_STEPS};
-use crate::spec::{self, Method, Solver, Spec, Stop};
+use crate::error::require;
+use crate::limits::MAX_SLICES;
+use crate::spec::{Method, Model, Scheme, Slices, Solver, Spec, Stop};
 
 const DEFAULT_TOLERANCE: f64 = 5e-7;
+const DEFAULT_SLICES: usize = 32;
 
-/// A solver, ready to compile.
-#[derive(Debug, Clone)]
-pub(crate) struct Integrator {
-    pub(crate) recipe: Recipe,
-    pub(crate) footprint: Footprint,
-    /// The step that was asked for, before any rounding.
-    pub(crate) longest_step: f64,
-    pub(crate) schedule: Schedule,
+/// The boundaries that a solve keeps take at most about this many bytes, unless all are needed.
+const KEPT_BYTES: usize = 32 << 20;
+
+/// The keys of a spec that say how it is solved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    pub(crate) method: Method,
+    pub(crate) model: Option<Model>,
+    pub(crate) slices: Option<Slices>,
+    pub(crate) window: Option<usize>,
+    pub(crate) coarse: Option<Solver>,
+    pub(crate) fine: Solver,
+    pub(crate) tolerance: f64,
+    pub(crate) stop: Stop,
+    pub(crate) max_iterations: Option<usize>,
 }
 
-/// Replaces `auto` by a method.
-pub(super) fn choose(spec: &mut Spec) {
-    if spec.method.is_none_or(|method| method == Method::Auto) {
-        spec.method = Some(if spec.coarse.is_some() { Method::Secant } else { Method::Serial });
+impl Choice {
+    pub(super) fn of(spec: &Spec) -> Self {
+        Self {
+            method: spec.method.unwrap_or(Method::Auto),
+            model: spec.model.clone(),
+            slices: spec.slices.clone(),
+            window: spec.window,
+            coarse: spec.coarse.clone(),
+            fine: spec.fine.clone().unwrap_or_default(),
+            tolerance: spec.tolerance.unwrap_or(DEFAULT_TOLERANCE),
+            stop: spec.stop.unwrap_or(Stop::Defect),
+            max_iterations: spec.max_iterations,
+        }
+    }
+
+    pub(crate) fn applied_to(&self, spec: Spec) -> Spec {
+        let Self { method, model, slices, window, coarse, fine, tolerance, stop, max_iterations } =
+            self.clone();
+        let (method, fine, tolerance, stop) = (Some(method), Some(fine), Some(tolerance), Some(stop));
+        Spec { method, model, slices, window, coarse, fine, tolerance, stop, max_iterations, ..spec }
+    }
+
+    /// Whether the method or its coarse solver is left to be chosen.
+    pub(crate) fn is_method_open(&self) -> bool {
+        match self.method {
+            Method::Auto => true,
+            Method::Serial => false,
+            _ => self.coarse.as_ref().is_none_or(Solver::is_open),
+        }
     }
 }
 
-pub(super) fn integrators(
-    spec: &mut Spec,
-    system: &System,
-    boundaries: &[f64],
-    noise: Option<Noise>,
-) -> Result<(Option<Integrator>, Integrator), SpecError> {
-    let fine = integrator("fine", spec.fine.as_mut(), system, boundaries, noise)?;
-    let is_serial = spec.method == Some(Method::Serial);
-    let coarse = (!is_serial).then(|| integrator("coarse", spec.coarse.as_mut(), system, boundaries, None));
-    Ok((coarse.transpose()?, fine))
+/// What a choice is made for.
+#[derive(Debug)]
+pub(crate) struct Frame {
+    /// Its boundaries are those that the spec lists, or else the ends of the span.
+    pub(super) problem: Problem,
+    pub(crate) interruptions: Interruptions,
+    pub(super) noise: Option<Noise>,
+    /// Whether bands or an inference take the fine solver, which must then have fixed steps.
+    pub(super) needs_fixed_steps: bool,
+    pub(super) samples_at_boundaries: bool,
+    pub(super) keeps_every_boundary: bool,
+    pub(super) seed: u64,
 }
 
-fn integrator(
-    role: &str,
-    solver: Option<&mut Solver>,
-    system: &System,
-    boundaries: &[f64],
-    noise: Option<Noise>,
-) -> Result<Integrator, SpecError> {
-    let pointer = pointer_to("", role);
-    let solver = solver.ok_or_else(|| {
-        SpecError::new(
-            &pointer,
-            format!("Give a `{role}` solver, such as {{\"scheme\": \"rk4\", \"steps\": 1000}}."),
-        )
-    })?;
-    let scheme = match solver.scheme.get_or_insert(spec::Scheme::Rk4) {
-        spec::Scheme::Rk1 => Scheme::RungeKutta(Tableau::EULER),
-        spec::Scheme::Rk2 => Scheme::RungeKutta(Tableau::MIDPOINT),
-        spec::Scheme::Heun => Scheme::RungeKutta(Tableau::HEUN),
-        spec::Scheme::Rk4 => Scheme::RungeKutta(Tableau::RK4),
-        spec::Scheme::Rk8 => Scheme::RungeKutta(Tableau::COOPER_VERNER),
-        spec::Scheme::Ab1 => Scheme::Bashforth(1),
-        spec::Scheme::Ab2 => Scheme::Bashforth(2),
-        spec::Scheme::Ab3 => Scheme::Bashforth(3),
-        spec::Scheme::Ab4 => Scheme::Bashforth(4),
-        spec::Scheme::Ab5 => Scheme::Bashforth(5),
-        spec::Scheme::Am0 => Scheme::Moulton(0),
-        spec::Scheme::Am1 => Scheme::Moulton(1),
-        spec::Scheme::Am2 => Scheme::Moulton(2),
-        spec::Scheme::Am3 => Scheme::Moulton(3),
-    };
-    let recipe = Recipe { scheme, noise };
-    let footprint = Footprint::of(system, recipe).ok_or_else(|| {
-        SpecError::new(
-            pointer_to(&pointer, "scheme"),
-            "This problem's Jacobian is too large for an implicit scheme: use fewer points, or an explicit scheme.",
-        )
-    })?;
-    require(footprint.operations <= MAX_KERNEL_OPERATIONS, "/problem/equations", || {
-        format!(
-            "A step of the {role} scheme takes about {} operations, and the limit is {MAX_KERNEL_OPERATIONS}.",
-            footprint.operations
-        )
-    })?;
-    require(footprint.is_addressable(), "/problem/grid", || {
-        format!("This grid is too large for memory: the {role} scheme's stages pass 2 GiB for one slice.")
-    })?;
-
-    let length = (boundaries[boundaries.len() - 1] - boundaries[0]).abs();
-    let (pointer, longest) = match (solver.steps, solver.dt) {
-        (Some(steps), None) => (pointer_to(&pointer, "steps"), length / steps as f64),
-        (None, Some(dt)) => (pointer_to(&pointer, "dt"), dt),
-        _ => return Err(SpecError::new(pointer, "Give either `steps` or `dt`.")),
-    };
-    require(solver.steps != Some(0), &pointer, || "This must be at least 1.".into())?;
-    require(length / positive(longest, &pointer)? <= MAX_STEPS as f64, &pointer, || {
-        format!("A solver may take at most {MAX_STEPS:e} steps.")
-    })?;
-    Ok(Integrator { recipe, footprint, longest_step: longest, schedule: Schedule::new(boundaries, longest) })
+/// A choice, checked and ready to compile.
+#[derive(Debug, Clone)]
+pub(crate) struct Setup {
+    /// With the defaults filled in that do not wait for a planner.
+    pub(crate) choice: Choice,
+    pub(crate) problem: Problem,
+    pub(crate) settings: Settings,
+    /// `None` for a serial solve.
+    pub(crate) coarse: Option<Integrator>,
+    pub(crate) fine: Integrator,
 }
 
-pub(super) fn settings(spec: &mut Spec, problem: &Problem, seed: u64) -> Result<Settings, SpecError> {
-    let slices = problem.slices();
-    let tolerance = positive(*spec.tolerance.get_or_insert(DEFAULT_TOLERANCE), "/tolerance")?;
-    let stop = match spec.stop.get_or_insert(Stop::Defect) {
-        Stop::Defect => paratime_parareal::Stop::Defect,
-        Stop::Increment => paratime_parareal::Stop::Increment,
-    };
-    let given_iterations = *spec.max_iterations.get_or_insert(slices);
-    require(given_iterations > 0, "/max_iterations", || "This must be at least 1.".into())?;
-    let max_iterations = if spec.method == Some(Method::Serial) { slices } else { given_iterations };
+impl Frame {
+    /// `earlier` is any set-up with the same fine scheme.
+    pub(crate) fn set_up(
+        &self,
+        system: &System,
+        mut choice: Choice,
+        earlier: Option<&Setup>,
+    ) -> Result<Setup, SpecError> {
+        let (is_open, mut problem) = (choice.is_method_open(), self.problem.clone());
+        if !is_open {
+            let usual = if choice.method == Method::Serial { 1 } else { DEFAULT_SLICES };
+            choice.slices.get_or_insert(Slices::Count(usual));
+        }
+        if let Some(Slices::Count(count)) = choice.slices {
+            problem.boundaries = equal_slices(problem.span(0), count)?;
+        }
+        if self.samples_at_boundaries {
+            problem.sample_times.clone_from(&problem.boundaries);
+        }
 
-    let (correction, max_samples, probes) = model::resolve(spec, problem)?;
-    Ok(Settings { correction, tolerance, stop, max_iterations, max_samples, probes, seed })
+        if self.needs_fixed_steps {
+            require(
+                choice.fine.is_open() && choice.fine.scheme.is_none() || !choice.fine.is_adaptive(),
+                "/fine",
+                || {
+                    "Bands and inference take fixed steps: give `steps` or `dt`, or leave `fine` out to have them chosen.".into()
+                },
+            )?;
+            choice.fine.scheme.get_or_insert(Scheme::Rk4);
+        }
+        let (boundaries, breaks) = (&problem.boundaries[..], &self.interruptions.breaks);
+        let task = |role, noise, footprint| Task { role, system, boundaries, breaks, noise, footprint };
+        let fine = task("fine", self.noise, earlier.map(|setup| setup.fine.footprint))
+            .integrator(&mut choice.fine)?;
+        let coarse = choice.coarse.as_mut().filter(|_| choice.method != Method::Serial);
+        let coarse = coarse.filter(|coarse| **coarse != Solver::default());
+        let coarse = coarse
+            .map(|coarse| task("coarse", None, None).integrator(coarse))
+            .transpose()?
+            .filter(|_| !is_open);
+        problem.depends_on_time |= !breaks.is_empty() || !is_evenly_spaced(boundaries);
+
+        let settings = self.settings(&mut choice, &problem, coarse.is_some())?;
+        Ok(Setup { choice, problem, settings, coarse, fine })
+    }
+
+    fn settings(
+        &self,
+        choice: &mut Choice,
+        problem: &Problem,
+        is_parallel: bool,
+    ) -> Result<Settings, SpecError> {
+        let (slices, mut settings) =
+            (problem.slices(), Settings::new(problem, positive(choice.tolerance, "/tolerance")?));
+        require(choice.max_iterations != Some(0), "/max_iterations", || "This must be at least 1.".into())?;
+        let window = choice.window.map(|window| count_in(window, 1..=MAX_SLICES, "/window")).transpose()?;
+        settings.seed = self.seed;
+        settings.stop = match choice.stop {
+            Stop::Defect => paratime_parareal::Stop::Defect,
+            Stop::Increment => paratime_parareal::Stop::Increment,
+        };
+        if !self.keeps_every_boundary {
+            settings.boundary_stride = (slices * size_of_val(&*problem.initial)).div_ceil(KEPT_BYTES);
+        }
+        if choice.is_method_open() {
+            // What is given of the model is checked now, and not once the job runs.
+            let method = if choice.method == Method::Auto { Method::Secant } else { choice.method };
+            return model::resolve(method, &mut choice.model.clone(), problem, 1).map(|_| settings);
+        }
+        let max_iterations = *choice.max_iterations.get_or_insert(slices);
+        if is_parallel {
+            (settings.max_iterations, settings.window) =
+                (max_iterations, window.unwrap_or(slices).min(slices));
+            choice.window.get_or_insert(slices);
+            (settings.correction, settings.max_samples, settings.probes) =
+                model::resolve(choice.method, &mut choice.model, problem, settings.window)?;
+        }
+        Ok(settings)
+    }
 }

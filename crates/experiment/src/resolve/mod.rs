@@ -8,14 +8,18 @@ mod method;
 mod model;
 mod observations;
 mod problem;
+mod solver;
 mod timeline;
 mod uncertainty;
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 pub(crate) use inference::NamedInference;
-pub(crate) use method::Integrator;
+pub(crate) use method::{Choice, Frame, Setup};
+pub(crate) use model::MOST_PROBED_UNKNOWNS;
 use paratime_equations::Source;
+pub(crate) use solver::{Fixed, Integrator, Stepping, TOLERANCES};
 pub(crate) use uncertainty::{Bands, NoiseScale};
 
 use crate::error::{pointer_to, require};
@@ -32,26 +36,40 @@ pub(crate) fn experiment(mut spec: Spec) -> Result<Experiment, InvalidSpec> {
         .ok_or_else(|| SpecError::new("/problem", "Give a `problem`, or a `preset`."))?;
     let mut fixed = problem::resolve(given, seed)?;
     let (system, span) = (&mut fixed.system, fixed.span);
+    let interruptions = timeline::interruptions(&given.breakpoints, span, system)?;
 
     let bands = uncertainty::resolve(&mut spec, system)?;
-    method::choose(&mut spec);
-    let boundaries = timeline::boundaries(&mut spec, span, system)?;
-    let sample_times = match &bands {
-        Some(Bands { noise: None, .. }) => boundaries.clone(),
-        _ => timeline::sample_times(&mut spec, span, system)?,
-    };
     let noise = bands.as_ref().and_then(|bands| bands.noise.as_ref()).map(|&(noise, _)| noise);
-    let (coarse, fine) = method::integrators(&mut spec, system, &boundaries, noise)?;
-    let inference = spec.inference.as_mut().zip(spec.problem.as_ref());
-    let inference = inference
-        .map(|(given, problem)| inference::resolve(given, problem, &mut fixed, &fine, seed))
-        .transpose()?;
+    let samples_at_boundaries = bands.is_some() && noise.is_none();
+    let problem = paratime_parareal::Problem {
+        initial: fixed.initial.clone(),
+        bounds: fixed.bounds.clone(),
+        boundaries: timeline::listed_boundaries(&spec, span, system)?,
+        sample_times: if samples_at_boundaries {
+            Vec::new()
+        } else {
+            timeline::sample_times(&mut spec, span, system)?
+        },
+        depends_on_time: system.depends_on_time(),
+    };
+    let frame = Frame {
+        problem,
+        interruptions,
+        noise,
+        needs_fixed_steps: noise.is_some() || spec.inference.is_some(),
+        samples_at_boundaries,
+        keeps_every_boundary: samples_at_boundaries || spec.compare_serial == Some(true),
+        seed,
+    };
+    let setup = frame.set_up(system, Choice::of(&spec), None)?;
+    let mut spec = setup.choice.applied_to(spec);
 
-    let problem::Resolved { system, initial, bounds, .. } = fixed;
-    let depends_on_time = system.depends_on_time() || !fine.schedule.is_even();
-    let problem = paratime_parareal::Problem { initial, bounds, boundaries, sample_times, depends_on_time };
-    let settings = method::settings(&mut spec, &problem, seed)?;
-    Ok(Experiment { spec, system, problem, settings, coarse, fine, bands, inference })
+    let inference = spec.inference.as_mut().zip(spec.problem.as_ref()).zip(setup.fine.fixed());
+    let inference = inference
+        .map(|((given, problem), fine)| inference::resolve(given, problem, &mut fixed, fine, &frame))
+        .transpose()?;
+    let (spec, system, frame) = (Arc::new(spec), Arc::new(fixed.system), Arc::new(frame));
+    Ok(Experiment { spec, system, frame, setup, bands, inference })
 }
 
 fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {

@@ -6,11 +6,14 @@ use super::{count_in, not_negative};
 use crate::SpecError;
 use crate::error::require;
 use crate::limits::{MAX_NEIGHBORS, MAX_NEURONS, MAX_PROBES};
-use crate::spec::{Method, Model, Spec};
+use crate::spec::{Method, Model};
 
 /// By default a model stores as many states as fit in this, but at least so many sweeps.
 const TRAINING_BYTES: f64 = (1u64 << 30) as f64;
 const TRAINING_SWEEPS: usize = 6;
+
+/// With a window it stores no more sweeps than this, so that its memory does not grow with the span.
+const WINDOWED_SWEEPS: usize = 64;
 
 /// GParareal's time grows with the cube of its states, so by default it stops at this many.
 const GAUSSIAN_SAMPLES: usize = 4096;
@@ -19,21 +22,24 @@ const GAUSSIAN_SAMPLES: usize = 4096;
 const MOST_DEFAULT_PROBES: usize = 7;
 
 /// A few random directions tell little about a larger system.
-const MOST_PROBED_UNKNOWNS: usize = 16;
+pub(crate) const MOST_PROBED_UNKNOWNS: usize = 16;
 
 /// The correction, the most states that it stores, and the probes for each slice.
 ///
 /// Where the probes are left to the lanes at hand, the spec keeps no count, and the one returned is
 /// the most that a run may choose.
-pub(super) fn resolve(spec: &mut Spec, problem: &Problem) -> Result<(Correction, usize, usize), SpecError> {
-    let Some(method @ (Method::GParareal | Method::NnGParareal | Method::RwParareal | Method::Secant)) =
-        spec.method
-    else {
+pub(super) fn resolve(
+    method: Method,
+    model: &mut Option<Model>,
+    problem: &Problem,
+    window: usize,
+) -> Result<(Correction, usize, usize), SpecError> {
+    if method == Method::Parareal {
         return Ok((Correction::LastDiscrepancy, 0, 0));
-    };
-    let (slices, unknowns) = (problem.slices(), problem.initial.len());
+    }
+    let unknowns = problem.initial.len();
     let is_ode = problem.bounds.len() == unknowns;
-    let model = spec.model.get_or_insert_default();
+    let model = model.get_or_insert_default();
     let correction = match method {
         Method::GParareal => Correction::Gaussian,
         Method::NnGParareal => {
@@ -50,15 +56,16 @@ pub(super) fn resolve(spec: &mut Spec, problem: &Problem) -> Result<(Correction,
         .probes
         .map_or(Ok(MOST_DEFAULT_PROBES), |probes| count_in(probes, 0..=MAX_PROBES, "/model/probes"))?;
 
-    let sweep = slices * (1 + model.probes.unwrap_or(0));
+    let sweep = window * (1 + model.probes.unwrap_or(0));
     let fitting =
         (TRAINING_BYTES / (correction.memory(2, unknowns) - correction.memory(1, unknowns))) as usize;
     let usual = if correction == Correction::Gaussian { fitting.min(GAUSSIAN_SAMPLES) } else { fitting };
+    let usual = if window < problem.slices() { usual.min(WINDOWED_SWEEPS * sweep) } else { usual };
     let max_samples = *model.max_samples.get_or_insert(usual.max(TRAINING_SWEEPS * sweep));
     require(max_samples >= sweep, "/model/max_samples", || {
         format!("This must hold one sweep: at least {sweep}.")
     })?;
-    Ok((correction, max_samples, probes.min(max_samples / slices - 1)))
+    Ok((correction, max_samples, probes.min(max_samples / window - 1)))
 }
 
 fn neighbours(model: &mut Model, default: usize) -> Result<usize, SpecError> {

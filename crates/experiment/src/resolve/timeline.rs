@@ -1,15 +1,19 @@
-//! The times of slice boundaries and of output.
+//! The times of slice boundaries, of breaks and of output.
 
 use paratime_equations::System;
+use paratime_kernels::Breaks;
 use paratime_uncertainty::STATISTICS;
 
 use super::{Constants, count_in};
 use crate::SpecError;
 use crate::error::{pointer_to, require};
-use crate::limits::{MAX_OUTPUT_TIMES, MAX_OUTPUT_VALUES, MAX_SLICES};
-use crate::spec::{Method, Output, Real, Slices, Spec};
+use crate::limits::{MAX_BREAKPOINTS, MAX_OUTPUT_TIMES, MAX_OUTPUT_VALUES, MAX_SLICES};
+use crate::spec::{Output, Real, Slices, Spec};
 
-const DEFAULT_SLICES: usize = 32;
+const SLICES: &str = "/slices";
+
+/// More pulses than this are a steady forcing, which no step grows past.
+const MOST_PULSES: usize = 2_000;
 
 /// By the number of axes.
 const DEFAULT_SAMPLES: [usize; 4] = [201, 101, 11, 11];
@@ -17,26 +21,55 @@ const DEFAULT_SAMPLES: [usize; 4] = [201, 101, 11, 11];
 /// A default never asks for more values than this.
 const DEFAULT_OUTPUT_VALUES: usize = 20_000_000;
 
-pub(super) fn boundaries(
-    spec: &mut Spec,
+/// Where steps must stop.
+#[derive(Debug, Clone)]
+pub(crate) struct Interruptions {
+    /// The spec's breakpoints, and the jumps of the equations.
+    pub(crate) breaks: Breaks,
+    /// Those, and the middles of smooth pulses, for steps that could grow past one.
+    pub(crate) for_adaptive: Breaks,
+    /// Whether a condition was left out, because it changes too often.
+    pub(crate) is_partial: bool,
+}
+
+/// The boundaries that the spec lists, or else the ends of the span.
+pub(super) fn listed_boundaries(
+    spec: &Spec,
     span: [f64; 2],
     system: &mut System,
 ) -> Result<Vec<f64>, SpecError> {
-    const POINTER: &str = "/slices";
-    let default = if spec.method == Some(Method::Serial) { 1 } else { DEFAULT_SLICES };
-    match spec.slices.get_or_insert(Slices::Count(default)) {
-        Slices::Count(count) => equally_spaced(span, count_in(*count, 1..=MAX_SLICES, POINTER)?, POINTER),
-        Slices::Boundaries(list) => {
-            require(list.len() <= MAX_SLICES + 1, POINTER, || {
-                format!("There may be at most {MAX_SLICES} slices.")
-            })?;
-            let times = listed(list, span, POINTER, system)?;
-            require(times.first() == Some(&span[0]) && times.last() == Some(&span[1]), POINTER, || {
-                format!("The list must start at {} and end at {}, as `problem.time` does.", span[0], span[1])
-            })?;
-            Ok(times)
-        }
+    let Some(Slices::Boundaries(list)) = &spec.slices else { return Ok(span.into()) };
+    require(list.len() <= MAX_SLICES + 1, SLICES, || format!("There may be at most {MAX_SLICES} slices."))?;
+    let times = listed(list, span, SLICES, system)?;
+    require(times.first() == Some(&span[0]) && times.last() == Some(&span[1]), SLICES, || {
+        format!("The list must start at {} and end at {}, as `problem.time` does.", span[0], span[1])
+    })?;
+    Ok(times)
+}
+
+pub(super) fn equal_slices(span: [f64; 2], count: usize) -> Result<Vec<f64>, SpecError> {
+    equally_spaced(span, count_in(count, 1..=MAX_SLICES, SLICES)?, SLICES)
+}
+
+/// A breakpoint outside the span is of no account, so that a patch may shorten the span.
+pub(super) fn interruptions(
+    given: &[Real],
+    span: [f64; 2],
+    system: &mut System,
+) -> Result<Interruptions, SpecError> {
+    const POINTER: &str = "/problem/breakpoints";
+    require(given.len() <= MAX_BREAKPOINTS, POINTER, || {
+        format!("There may be at most {MAX_BREAKPOINTS} breakpoints.")
+    })?;
+    let mut jumps = system.jumps(span);
+    for (index, real) in given.iter().enumerate() {
+        jumps.times.push([system.real(real, POINTER, index)?; 2]);
     }
+    Ok(Interruptions {
+        breaks: Breaks::new(jumps.times.iter().copied()),
+        for_adaptive: Breaks::new(jumps.times.into_iter().chain(system.pulses(span, MOST_PULSES).times)),
+        is_partial: jumps.is_partial,
+    })
 }
 
 pub(super) fn sample_times(

@@ -58,6 +58,9 @@ pub(super) fn resolve(spec: &mut Spec, system: &System) -> Result<Option<Bands>,
         "/uncertainty/noise",
         || "Random steps take a Runge-Kutta scheme, and one scale for all variables.".into(),
     )?;
+    require(!matches!(scheme, Some(Scheme::Imex1 | Scheme::Imex2)), "/fine/scheme", || {
+        "Bands take a Runge-Kutta or an Adams scheme.".into()
+    })?;
     let mut noise = Noise { in_length, ..Noise::default() };
     if let Some(Scheme::Am0 | Scheme::Am1 | Scheme::Am2 | Scheme::Am3) = scheme {
         noise.exact = *given.sampler.get_or_insert(Sampler::Gaussian) == Sampler::Pcn;

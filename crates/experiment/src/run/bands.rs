@@ -5,17 +5,17 @@ use paratime_parareal::sample_paths;
 use paratime_uncertainty::{self as uncertainty, Calibration, Ensemble, Model, STATISTICS, summarise};
 
 use super::{Phase, Relay, Run};
-use crate::resolve::{Bands, NoiseScale};
+use crate::resolve::{Bands, Fixed, NoiseScale};
 use crate::{Experiment, Failure, Resources};
 
 impl Experiment {
     /// The key of the first path, which is the one that the solve follows.
     pub(super) fn noise_key(&self) -> u64 {
-        derive_key(self.settings.seed, 0)
+        derive_key(self.setup.settings.seed, 0)
     }
 
-    fn model<'a>(&'a self, initial: &'a [f64], resources: &Resources) -> Model<'a> {
-        let (recipe, schedule) = (self.fine.recipe, &self.fine.schedule);
+    pub(super) fn model<'a>(&'a self, initial: &'a [f64], resources: &Resources) -> Model<'a> {
+        let &Fixed { recipe, ref schedule, .. } = self.setup.fine.fixed().expect("noise needs fixed steps");
         Model { system: &self.system, initial, recipe, schedule, key: self.noise_key(), isa: resources.isa }
     }
 
@@ -29,7 +29,7 @@ impl Experiment {
                 // Noise cannot stand for the error of an unstable step.
                 Run::compile(self, resources, relay)?.check_start()?;
                 relay.enter(Phase::Calibrating);
-                let task = Calibration::new(self.model(&self.problem.initial, resources), *criterion);
+                let task = Calibration::new(self.model(&self.setup.problem.initial, resources), *criterion);
                 relay.see_through(task)?
             }
         });
@@ -77,8 +77,8 @@ impl Run<'_, '_> {
     }
 
     fn bands_of_the_iteration(&mut self, paths: usize) -> Result<Vec<f64>, Failure> {
-        let solution = self.relay.settled.solution.take().expect("the solve comes first");
-        let coarse = self.coarse.as_mut().expect("a Gaussian process corrects a coarse solver");
+        let solution = self.solution_handle();
+        let coarse = self.helpers.coarse.as_mut().expect("a Gaussian process corrects a coarse solver");
         let (mut bands, mut times, mut lost) = (Vec::new(), self.problem.boundaries.iter(), None);
         let sampled =
             sample_paths(&self.problem, &self.settings, &solution, coarse, self.relay, paths, |states| {
@@ -91,7 +91,6 @@ impl Run<'_, '_> {
                     |((unknown, lost), time)| uncertainty::Error::LostPaths { unknown, lost, paths, time };
                 lost = lost.take().or(summary.err().zip(time).map(error));
             });
-        self.relay.settled.solution = Some(solution);
         sampled.map_err(|error| self.explain(error))?;
         lost.map_or(Ok(bands), |error| Err(self.relay.explain(error)))
     }

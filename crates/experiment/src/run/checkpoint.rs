@@ -3,34 +3,50 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use paratime_parareal as parareal;
 use paratime_uncertainty::{CalibrationState, EnsembleState, Posterior, SamplerState};
 use serde::{Deserialize, Serialize};
 
+use super::check::Verdict;
 use crate::SerialComparison;
 
 /// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
 const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 3\n").as_bytes();
 
+/// Room for the sentences of a checkpoint as they are read.
+const TEXT_BYTES: usize = 1 << 14;
+
 /// What the earlier phases of a run have found.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Settled {
+    /// What the planner chose, as JSON, which a spec's forms need.
+    pub(super) choice: Option<Vec<u8>>,
+    /// Why it did, as sentences.
+    pub(super) reasons: Vec<String>,
+    /// Why it chose a serial solve, if that takes a while.
+    pub(super) no_gain: Option<String>,
+    /// The fine solver's error, if the planner has measured it.
+    pub(super) pilot_verdict: Option<Verdict>,
     /// Each variable's noise scale.
     pub(super) scales: Option<Vec<f64>>,
     pub(super) posterior: Option<Posterior>,
     /// The probes for each slice.
     pub(super) probes: Option<usize>,
-    pub(super) solution: Option<parareal::Solution>,
+    pub(super) solution: Option<Arc<parareal::Solution>>,
+    pub(super) verdict: Option<Verdict>,
     pub(super) serial: Option<SerialComparison>,
     /// The time that each [`Phase`](super::Phase) has taken so far.
-    pub(super) seconds: [f64; 5],
+    pub(super) seconds: [f64; 7],
 }
 
 /// The state of the phase that is under way.
 #[derive(Debug, Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(super) enum Current<'a> {
+    /// A short phase, which starts again.
+    Nothing,
     Calibration(Cow<'a, CalibrationState>),
     Sampler(Cow<'a, SamplerState>),
     Solve(Cow<'a, parareal::Checkpoint>),
@@ -83,6 +99,6 @@ impl Snapshot<'_> {
     pub fn read(mut reader: impl Read) -> Option<Checkpoint> {
         let mut header = [0; HEADER.len()];
         reader.read_exact(&mut header).ok().filter(|()| header == HEADER)?;
-        postcard::from_io((reader, &mut [0; 16])).ok().map(|(checkpoint, _)| checkpoint)
+        postcard::from_io((reader, &mut [0; TEXT_BYTES])).ok().map(|(checkpoint, _)| checkpoint)
     }
 }

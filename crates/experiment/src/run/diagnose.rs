@@ -1,11 +1,15 @@
 //! Says why a solver cannot give an answer, in the user's terms.
 
-use paratime_kernels::{Effort, Noise, Recipe, Scheme, Stepper};
+use paratime_kernels::{Cause, Effort, Noise, Recipe, Scheme, Stall};
 use paratime_parareal as parareal;
-use paratime_propagator::Leg;
+use paratime_propagator::{Leg, is_finite};
 
 use super::Run;
+use super::engine::Engine;
 use crate::{Failure, FailureKind};
+
+/// A variable that has grown so many times larger than any was at the start is blowing up.
+const EXPLOSIVE: f64 = 1e6;
 
 /// The most of a failed slice's samples that are searched for an instability.
 const MOST_SUSPECTS: usize = 4;
@@ -16,10 +20,10 @@ impl Run<'_, '_> {
     /// An ODE's coarse solver is exempt: it is often unstable in places, and the iteration recovers.
     pub(super) fn check_start(&mut self) -> Result<(), Failure> {
         let (state, time) = (&self.problem.initial, self.problem.boundaries[0]);
-        check("fine", &mut self.fine, state, time, Effort::Quick)?;
-        match &mut self.coarse {
-            Some(coarse) if !self.experiment.system.grid().axes.is_empty() => {
-                check("coarse", coarse, state, time, Effort::Quick)
+        require_stable("fine", &mut self.fine, state, time, Effort::Quick)?;
+        match &mut self.helpers.coarse {
+            Some(coarse) if self.experiment.is_on_grid() => {
+                require_stable("coarse", coarse, state, time, Effort::Quick)
             }
             _ => Ok(()),
         }
@@ -27,72 +31,129 @@ impl Run<'_, '_> {
 
     /// Refuses an answer that an instability has spoilt without reaching infinity.
     pub(super) fn check_end(&mut self, solution: &parareal::Solution) -> Result<(), Failure> {
-        let last = self.problem.slices();
-        let (state, time) = (&solution.boundaries[last], self.problem.boundaries[last]);
-        if solution.converged && self.fine.is_rough(state, time) {
-            check(
+        let (state, time) = (&solution.boundaries[solution.boundaries.len() - 1], self.experiment.span()[1]);
+        if solution.converged && self.fine.stepper().is_some_and(|stepper| stepper.is_rough(state, time)) {
+            require_stable(
                 "fine",
                 &mut self.fine,
                 &self.problem.initial,
                 self.problem.boundaries[0],
                 Effort::Thorough,
             )?;
-            check("fine", &mut self.fine, state, time, Effort::Thorough)?;
+            require_stable("fine", &mut self.fine, state, time, Effort::Thorough)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses an answer that is far off because the step was past its limit near one of these states.
+    pub(super) fn check_along(&mut self, states: &[(f64, &[f64])]) -> Result<(), Failure> {
+        let [start, end] = self.experiment.span();
+        for &(time, state) in states {
+            let relaxed = self.fine.stepper().map(|stepper| stepper.relaxed(state, time));
+            let is_inside = |time: f64| (end - time) / (end - start) > 0.0;
+            if let Some((state, time)) = relaxed.filter(|(state, time)| is_inside(*time) && is_finite(state))
+            {
+                require_stable("fine", &mut self.fine, &state, time, Effort::Quick)?;
+            }
         }
         Ok(())
     }
 
     pub(super) fn explain(&mut self, error: parareal::Error) -> Failure {
-        match error {
-            parareal::Error::Stopped => self.relay.stop_reason(),
-            parareal::Error::NotFinite { start, leg } => {
-                let blow_up = self.blow_up(&leg);
-                let samples = leg.samples.chunks_exact(start.len()).zip(leg.sample_times.iter().copied());
-                let late = samples.len().saturating_sub(MOST_SUSPECTS);
-                let first = (&*self.problem.initial, self.problem.boundaries[0]);
-                let starts = (leg.slice > 0).then_some(first).into_iter().chain([(&*start, leg.span[0])]);
-                let unstable = starts.chain(samples.skip(late)).find_map(|(state, time)| {
-                    check("fine", &mut self.fine, state, time, Effort::Thorough).err()
-                });
-                let implicit = match self.experiment.fine.recipe {
-                    Recipe {
-                        scheme: Scheme::Moulton(_),
-                        noise: Some(Noise { exact: true, isotropic: false, .. }),
-                    } => " Or the Jacobian is singular, and `pcn` needs the covariance `identity`.",
-                    Recipe { scheme: Scheme::Moulton(_), .. } => {
-                        " Newton's method found no solution for that step."
-                    }
-                    _ => "",
-                };
-                match unstable {
-                    Some(cause) => Failure { detail: format!("{blow_up} {cause}"), ..cause },
-                    None => Failure::new(
-                        FailureKind::NotFinite,
-                        format!(
-                            "{blow_up} The solution blows up there, leaves a function's domain, or needs shorter steps.{implicit}"
-                        ),
-                    ),
-                }
+        let parareal::Error::FineFailed { start, leg } = error else { return self.relay.stop_reason() };
+        let at = match &mut self.fine {
+            Engine::Fixed { stepper, .. } => stepper.locate(&leg),
+            Engine::Adaptive(adaptive) => {
+                let stall = adaptive.diagnose(&leg);
+                return self.explain_stall(stall, &leg);
             }
+        };
+        let (name, place) = self.name_and_place(at.unknown);
+        let blow_up = format!("`{name}` is not finite at t = {}{place}.", at.time);
+
+        let samples = leg.samples.chunks_exact(start.len()).zip(leg.sample_times.iter().copied());
+        let late = samples.len().saturating_sub(MOST_SUSPECTS);
+        let first = (&*self.problem.initial, self.problem.boundaries[0]);
+        let starts = (leg.slice > 0).then_some(first).into_iter().chain([(&*start, leg.span[0])]);
+        let mut suspects = starts.chain(samples.skip(late));
+        if let Some(cause) = suspects.find_map(|(state, time)| {
+            require_stable("fine", &mut self.fine, state, time, Effort::Thorough).err()
+        }) {
+            return Failure { detail: format!("{blow_up} {cause}"), ..cause };
         }
+        let implicit = match self.experiment.setup.fine.fixed().map(|fixed| fixed.recipe) {
+            Some(Recipe {
+                scheme: Scheme::Moulton(_),
+                noise: Some(Noise { exact: true, isotropic: false, .. }),
+            }) => " Or the Jacobian is singular, and `pcn` needs the covariance `identity`.",
+            Some(Recipe { scheme: Scheme::Moulton(_), .. }) => {
+                " Newton's method found no solution for that step."
+            }
+            _ => "",
+        };
+        let detail = format!(
+            "{blow_up} The solution blows up there, leaves a function's domain, or needs shorter steps.{implicit}"
+        );
+        Failure::new(FailureKind::NotFinite, detail)
     }
 
-    fn blow_up(&mut self, leg: &Leg) -> String {
-        let (system, at) = (&self.experiment.system, self.fine.locate(leg));
-        let (grid, points) = (system.grid(), system.grid().points());
-        let place = if grid.axes.is_empty() {
-            String::new()
-        } else {
-            format!(", {}", grid.describe(at.unknown % points))
+    fn explain_stall(&self, Stall { cause, unknown, size }: Stall, leg: &Leg) -> Failure {
+        let ((name, place), time, value) = (self.name_and_place(unknown), leg.time, leg.state[unknown]);
+        let at_start = self.problem.initial.iter().fold(1.0, |largest, value| value.abs().max(largest));
+        let (kind, detail) = match cause {
+            Cause::Underflow if value.abs() > EXPLOSIVE * at_start => (
+                FailureKind::NotFinite,
+                format!(
+                    "`{name}` is not finite at t = {time}{place}. It blows up there, and has reached {value:.1e}."
+                ),
+            ),
+            Cause::NotFinite => (
+                FailureKind::NotFinite,
+                format!(
+                    "`{name}` is not finite at t = {time}{place}. The solution blows up there, or leaves a function's domain."
+                ),
+            ),
+            Cause::Underflow => (
+                FailureKind::StepSize,
+                format!(
+                    "The step size underflows at t = {time}{place}: no step is short enough for `{name}`, which is \
+                     {value:.3e}. The solution is singular there, or the tolerances are too tight."
+                ),
+            ),
+            Cause::TooManySteps => (
+                FailureKind::StepSize,
+                format!(
+                    "The fine solver cannot reach the end within `max_steps`: after {} steps it is at t = {time}{place}, \
+                     and `{name}` holds them to {size:.1e}. If the problem is stiff, use the scheme `switching` or `rodas5p`. \
+                     If the solution slides along a jump, or that variable is only round-off, give `atol` or fixed steps.",
+                    leg.steps
+                ),
+            ),
         };
-        format!("`{}` is not finite at t = {}{place}.", system.variables()[at.unknown / points], at.time)
+        Failure::new(kind, detail)
+    }
+
+    /// An unknown's variable, and on a grid a comma and its point.
+    fn name_and_place(&self, unknown: usize) -> (String, String) {
+        let (system, points) = (&self.experiment.system, self.experiment.system.grid().points());
+        let place =
+            self.experiment.is_on_grid().then(|| format!(", {}", system.grid().describe(unknown % points)));
+        (system.variables()[unknown / points].clone(), place.unwrap_or_default())
     }
 }
 
-fn check(role: &str, stepper: &mut Stepper, state: &[f64], time: f64, effort: Effort) -> Result<(), Failure> {
+/// An adaptive solver keeps its own steps stable.
+pub(super) fn require_stable(
+    role: &str,
+    engine: &mut Engine,
+    state: &[f64],
+    time: f64,
+    effort: Effort,
+) -> Result<(), Failure> {
+    let Some(stepper) = engine.stepper() else { return Ok(()) };
     let Some(stable) = stepper.stable_step(state, time, effort) else { return Ok(()) };
     let schedule = stepper.schedule();
-    let span: f64 = schedule.slices().iter().map(|steps| steps.size.abs() * steps.count as f64).sum();
+    let span: f64 = schedule.runs().iter().map(|steps| steps.size.abs() * steps.count as f64).sum();
     let detail = format!(
         "The {role} solver is unstable at t = {time}: its step of {:.3e} is past the stability limit. A step that \
          works there is \"dt\": {stable:.2e}, or \"steps\": {:.0}.",

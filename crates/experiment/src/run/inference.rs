@@ -32,7 +32,7 @@ impl Experiment {
         } else {
             &draws[0][draws[0].len() - names.len()..]
         };
-        let mut spec = self.spec.clone();
+        let mut spec = self.setup.choice.applied_to(self.spec().clone());
         let problem = spec.problem.get_or_insert_default();
         for (name, &value) in names.iter().zip(values) {
             problem.parameters.entry(name.clone()).and_modify(|real| *real = Real::Number(value));

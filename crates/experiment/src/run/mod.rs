@@ -1,15 +1,22 @@
-//! Runs an experiment. Its phases are calibration, inference, the solve, the serial comparison and the
-//! ensemble; most specs ask only for the solve.
+//! Runs an experiment. Its phases are planning, calibration, inference, the solve, its check, the serial
+//! comparison and the ensemble; most specs need only the solve and its check.
 
+mod advice;
+mod auto;
 mod bands;
+mod check;
 mod checkpoint;
 mod diagnose;
+mod engine;
+mod forecast;
 mod inference;
 mod observer;
 mod relay;
 mod solve;
 mod summary;
+mod words;
 
+pub(crate) use check::most_checkpoints;
 pub use checkpoint::{Checkpoint, Snapshot};
 pub use observer::{Observer, Phase, Progress};
 
@@ -37,20 +44,25 @@ impl Experiment {
         resume: Option<Checkpoint>,
     ) -> Result<Outcome, Failure> {
         let relay = &mut Relay::new(observer, self, resume);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads(resources)).build().map_err(internal)?;
-        pool.install(|| {
-            self.settle_scales(resources, relay)?;
-            let fitted = self.infer(resources, relay)?;
-            let mut run = Run::compile(fitted.as_ref().unwrap_or(self), resources, relay)?;
+        pool(self.threads(resources))?.install(|| {
+            let planned = self.planned(resources, relay)?;
+            let asked = planned.as_ref().unwrap_or(self);
+            asked.settle_scales(resources, relay)?;
+            let fitted = asked.infer(resources, relay)?;
+            let mut run = Run::compile(fitted.as_ref().unwrap_or(asked), resources, relay)?;
             run.solve()?;
+            run.check()?;
             run.compare()?;
             let bands = run.bands()?;
-            Ok(run.outcome(self, bands))
+            Ok(run.outcome(asked, bands))
         })
     }
 }
 
-fn internal(error: impl std::error::Error) -> Failure {
+fn pool(threads: usize) -> Result<rayon::ThreadPool, Failure> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(internal)
+}
+
+fn internal(error: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Internal, format!("The job could not start: {error}."))
 }

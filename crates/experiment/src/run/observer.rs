@@ -49,12 +49,16 @@ pub struct Progress {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// The pilot runs that choose what the spec leaves open.
+    Planning,
     /// Finding the noise scale of `uncertainty`.
     Calibrating,
     /// The chains of `inference`.
     Inferring,
     /// The solve that the spec describes.
     Solving,
+    /// Estimating the fine solver's own error.
+    Checking,
     /// The serial solve that `compare_serial` asks for.
     Comparing,
     /// The sample paths of `uncertainty`.

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use paratime_parareal as parareal;
+use paratime_propagator::{Leg, Propagator};
 use paratime_uncertainty::{self as uncertainty, Task};
 
 use super::checkpoint::{Checkpoint, Current, PhaseState, Settled, Snapshot};
@@ -14,12 +15,22 @@ use crate::{Experiment, Failure, FailureKind};
 /// How long a task works between reports.
 const TURN: Duration = Duration::from_millis(50);
 
+/// A search that is stopped starts again, so even a solve of days has no longer one.
+const LONGEST_SEARCH: Duration = Duration::from_secs(60);
+
 pub(super) struct Relay<'a> {
     observer: &'a mut dyn Observer,
     experiment: &'a Experiment,
     phase: Phase,
     /// When the phase's time was last brought up to date.
     counted_to: Instant,
+    /// When the next [pulse](Self::pulse) is due.
+    due: Instant,
+    /// The number of slices, which a planner may change.
+    pub(super) slices: usize,
+    time_limit: Option<f64>,
+    /// The most time for a planner's search.
+    pub(super) longest_search: Duration,
     pub(super) settled: Settled,
     /// The state to go on from, until its phase takes it.
     resumed: Option<Current<'static>>,
@@ -40,7 +51,28 @@ impl<'a> Relay<'a> {
             _ => &[],
         };
         history.iter().for_each(|iteration| observer.iteration(&iteration.into()));
-        Self { observer, experiment, phase: Phase::Solving, counted_to: Instant::now(), settled, resumed }
+        let (counted_to, slices) = (Instant::now(), experiment.setup.problem.slices());
+        Self {
+            observer,
+            experiment,
+            phase: Phase::Solving,
+            counted_to,
+            due: counted_to + TURN,
+            slices,
+            time_limit: experiment.spec.time_limit,
+            longest_search: LONGEST_SEARCH,
+            settled,
+            resumed,
+        }
+    }
+
+    /// One for pilot runs alone, which the spec's time limit is not meant for.
+    pub(super) fn for_pilots(
+        observer: &'a mut dyn Observer,
+        experiment: &'a Experiment,
+        longest_search: Duration,
+    ) -> Self {
+        Self { time_limit: None, longest_search, ..Self::new(observer, experiment, None) }
     }
 
     pub(super) fn enter(&mut self, phase: Phase) {
@@ -63,12 +95,12 @@ impl<'a> Relay<'a> {
 
     /// When the time limit passes.
     pub(super) fn time_is_up(&mut self) -> Option<Instant> {
-        let left = self.experiment.spec.time_limit? - self.count_time();
+        let left = self.time_limit? - self.count_time();
         self.counted_to.checked_add(Duration::try_from_secs_f64(left.max(0.0)).ok()?)
     }
 
     fn passed_limit(&mut self) -> Option<f64> {
-        self.experiment.spec.time_limit.filter(|&limit| self.count_time() >= limit)
+        self.time_limit.filter(|&limit| self.count_time() >= limit)
     }
 
     /// Why the work was told to stop.
@@ -84,6 +116,36 @@ impl<'a> Relay<'a> {
     /// The state to go on from, if this phase is where the run was.
     pub(super) fn take_resumed<S: PhaseState>(&mut self) -> Option<S> {
         self.resumed.take().and_then(S::from_current)
+    }
+
+    /// Keeps the observer in touch during work that cannot be resumed midway.
+    pub(super) fn pulse(&mut self) -> Result<(), Failure> {
+        if Instant::now() < self.due {
+            return Ok(());
+        }
+        self.offer(Current::Nothing);
+        let solved = self.settled.solution.as_ref().map(|solution| (solution.history.len(), self.slices));
+        let (iterations, converged_slices) = solved.unwrap_or_default();
+        let flow = self.report(&parareal::Progress { iterations, converged_slices, ..Default::default() });
+        self.due = Instant::now() + TURN;
+        if flow.is_break() { Err(self.stop_reason()) } else { Ok(()) }
+    }
+
+    /// Has a solver close some legs, or take them as far as it can `until` then.
+    pub(super) fn finish(
+        &mut self,
+        solver: &mut dyn Propagator,
+        legs: &mut [Leg],
+        until: Option<Instant>,
+    ) -> Result<(), Failure> {
+        while legs.iter().any(Leg::is_open) {
+            solver.advance(legs, until.map_or(self.due, |until| until.min(self.due)));
+            self.pulse()?;
+            if until.is_some_and(|until| Instant::now() >= until) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Takes a task to its end, from where the run was or else from its beginning.
@@ -148,7 +210,7 @@ impl<'a> Relay<'a> {
             phase: self.phase,
             iterations,
             converged_slices,
-            slices: self.experiment.problem.slices(),
+            slices: self.slices,
             sweep_done: sweep_done.clamp(0.0, 1.0),
             elapsed_seconds,
             seconds_left,

@@ -1,13 +1,13 @@
 //! The solve, and its serial comparison.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use paratime_kernels::{Cursor, Inputs, Stepper, Steps};
-use paratime_parareal::{self as parareal, Correction, Problem, Settings, largest_difference};
-use paratime_propagator::{Propagator, State};
+use paratime_kernels::Inputs;
+use paratime_parareal::{self as parareal, Problem, Settings, Solvers, largest_difference};
 
-use super::{Phase, Relay, internal};
-use crate::resolve::Integrator;
+use super::engine::{Engine, Helpers};
+use super::{Phase, Relay};
 use crate::{Experiment, Failure, Resources, SerialComparison};
 
 /// An experiment with its solvers compiled.
@@ -17,8 +17,8 @@ pub(super) struct Run<'a, 'r> {
     pub(super) relay: &'a mut Relay<'r>,
     pub(super) problem: Problem,
     pub(super) settings: Settings,
-    pub(super) coarse: Option<Stepper>,
-    pub(super) fine: Stepper,
+    pub(super) helpers: Helpers<'a>,
+    pub(super) fine: Engine<'a>,
     pub(super) compile_seconds: f64,
 }
 
@@ -29,33 +29,24 @@ impl<'a, 'r> Run<'a, 'r> {
         relay: &'a mut Relay<'r>,
     ) -> Result<Self, Failure> {
         relay.enter(Phase::Solving);
-        let (started, mut problem, mut settings) =
-            (Instant::now(), experiment.problem.clone(), experiment.settings.clone());
-        let compile = |Integrator { recipe, schedule, .. }: &Integrator, most_legs| {
-            Stepper::new(&experiment.system, *recipe, schedule.clone(), resources.isa, most_legs)
-                .map_err(internal)
-        };
-        let sweep = if experiment.coarse.is_some() { problem.slices() * (1 + settings.probes) } else { 1 };
-        let mut fine = compile(&experiment.fine, sweep)?;
-        if experiment.spec.model.as_ref().is_some_and(|model| model.probes.is_none()) {
-            // A resumed run keeps the probes that it began with, whatever lanes it has now.
-            let idle = (fine.concurrency() / problem.slices()).saturating_sub(1);
-            settings.probes = *relay.settled.probes.get_or_insert(idle.min(settings.probes));
-        }
-        let coarse_legs = match &experiment.bands {
-            Some(bands) if bands.noise.is_none() => bands.paths + 1,
-            _ if settings.probes > 0 => sweep,
-            _ => 1,
-        };
-        let coarse = experiment.coarse.as_ref().map(|coarse| compile(coarse, coarse_legs)).transpose()?;
-        let compile_seconds = started.elapsed().as_secs_f64();
+        let (started, setup) = (Instant::now(), &experiment.setup);
+        let mut fine =
+            experiment.engine(&setup.fine.stepping, resources.isa, experiment.sweep_size(&setup.settings))?;
+        // A resumed run keeps the probes that it began with, whatever lanes it has now.
+        let probes = *relay.settled.probes.get_or_insert(experiment.probes(&fine));
+        let settings = Settings { probes, ..setup.settings };
+        let helpers = experiment.helpers(&settings, resources.isa)?;
+        let (compile_seconds, problem) = (started.elapsed().as_secs_f64(), fine.held(setup.problem.clone()));
+        let mut run =
+            Self { experiment, resources, relay, problem, settings, helpers, fine, compile_seconds };
+        run.set_noise();
+        Ok(run)
+    }
 
-        let scales = relay.settled.scales.clone().unwrap_or_default();
-        fine.set_inputs(Inputs { scales, parameters: Vec::new() }, experiment.noise_key());
-        // No step at all still sets the nodes that boundary conditions hold.
-        let steps = Steps { start: problem.boundaries[0], ..Steps::default() };
-        fine.carry(State::make_mut(&mut problem.initial), Cursor { steps, ..Cursor::default() });
-        Ok(Self { experiment, resources, relay, problem, settings, coarse, fine, compile_seconds })
+    pub(super) fn set_noise(&mut self) {
+        if let Some((stepper, scales)) = self.fine.stepper().zip(self.relay.settled.scales.clone()) {
+            stepper.set_inputs(Inputs { scales, parameters: Vec::new() }, self.experiment.noise_key());
+        }
     }
 
     pub(super) fn solve(&mut self) -> Result<(), Failure> {
@@ -66,17 +57,26 @@ impl<'a, 'r> Run<'a, 'r> {
         if resume.is_none() {
             self.check_start()?;
         }
-        let coarse = self.coarse.as_mut().map(|coarse| coarse as &mut dyn Propagator);
-        let solved =
-            parareal::solve(&self.problem, &self.settings, coarse, &mut self.fine, self.relay, resume);
+        let solved = parareal::solve(
+            &self.problem,
+            &self.settings,
+            self.helpers.with(&mut self.fine),
+            self.relay,
+            resume,
+        );
         let solution = solved.map_err(|error| self.explain(error))?;
         self.check_end(&solution)?;
-        self.relay.settled.solution = Some(solution);
+        self.relay.settled.solution = Some(Arc::new(solution));
         Ok(())
     }
 
     pub(super) fn solution(&self) -> &parareal::Solution {
         self.relay.settled.solution.as_ref().expect("the solve comes first")
+    }
+
+    /// The solution, apart from the run that holds it.
+    pub(super) fn solution_handle(&self) -> Arc<parareal::Solution> {
+        self.relay.settled.solution.clone().expect("the solve comes first")
     }
 
     /// Runs the serial solve that `compare_serial` asks for.
@@ -88,12 +88,12 @@ impl<'a, 'r> Run<'a, 'r> {
         }
         let mut comparison =
             SerialComparison { seconds: self.relay.seconds(Phase::Solving), max_difference: 0.0 };
-        if self.coarse.is_some() {
+        if self.helpers.coarse.is_some() {
             let problem = Problem { sample_times: Vec::new(), ..self.problem.clone() };
-            let (correction, max_iterations) = (Correction::LastDiscrepancy, problem.slices());
-            let settings = Settings { correction, max_iterations, probes: 0, ..self.settings };
-            let resume = self.relay.take_resumed();
-            let solved = parareal::solve(&problem, &settings, None, &mut self.fine, self.relay, resume);
+            let (settings, resume) =
+                (Settings::new(&problem, self.settings.tolerance), self.relay.take_resumed());
+            let solvers = Solvers { fine: &mut self.fine, coarse: None, carrier: None };
+            let solved = parareal::solve(&problem, &settings, solvers, self.relay, resume);
             let serial = solved.map_err(|error| self.explain(error))?;
             comparison.seconds = serial.history.iter().map(|iteration| iteration.fine_seconds).sum();
             comparison.max_difference =

@@ -1,15 +1,16 @@
 //! Turns a finished run into its report.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use paratime_parareal::Iteration;
+use paratime_parareal::{Iteration, Tally};
 use paratime_propagator::{Leg, Propagator, State};
 use paratime_uncertainty::STATISTICS;
 
 use super::{Outcome, Phase, Run};
 use crate::report::{FieldValues, Spread};
 use crate::resolve::NoiseScale;
-use crate::spec::{Backend, Criterion, NoiseKind, Scale, UncertaintyKind};
+use crate::spec::{Backend, Criterion, NoiseKind, Scale, Scheme, UncertaintyKind};
 use crate::{
     EnsembleSummary, Experiment, Failure, FailureKind, Final, Machine, Report, Solution, Speedup, Timings,
 };
@@ -22,8 +23,12 @@ impl Run<'_, '_> {
     /// `asked` is the experiment as the user gave it, before any inferred values were put in.
     pub(super) fn outcome(mut self, asked: &Experiment, bands: Option<Vec<f64>>) -> Outcome {
         let (timings, resources, system) = (self.timings(asked), self.resources, &self.experiment.system);
-        let speedup = self.speedup(&timings);
-        let mut spec = asked.spec.clone();
+        let seconds = [Phase::Planning, Phase::Solving, Phase::Checking]
+            .map(|phase| self.relay.seconds(phase))
+            .iter()
+            .sum();
+        let serial_seconds = self.serial_seconds(seconds);
+        let mut spec = asked.setup.choice.applied_to(asked.spec().clone());
         if let Some(model) = spec.model.as_mut().filter(|_| self.settings.correction.learns()) {
             model.probes = Some(self.settings.probes);
         }
@@ -36,16 +41,25 @@ impl Run<'_, '_> {
             final_state: Final {
                 variables: system.variables().to_vec(),
                 shape: system.grid().shape(),
-                state: solution.boundaries[self.problem.slices()].clone(),
+                state: solution.boundaries[solution.boundaries.len() - 1].clone(),
             },
             defect: solution.largest_jump.min(f64::MAX),
+            error_estimate: solution.converged.then_some(solution.error_estimate.min(f64::MAX)),
+            discretization_error: self
+                .relay
+                .settled
+                .verdict
+                .and_then(|verdict| Some(verdict.error?.min(f64::MAX))),
+            fine_steps: solution.tally.steps,
+            stiff_steps: solution.tally.stiff_steps,
+            choice: self.relay.settled.reasons.iter().cloned().chain(self.stiffness()).collect(),
             ensemble: bands.as_deref().map(|bands| self.ensemble(bands)),
             posterior: None,
             chains: None,
-            advice: Vec::new(),
+            advice: self.advice(&timings, [seconds, serial_seconds]),
             timings,
             serial: self.relay.settled.serial,
-            speedup,
+            speedup: self.speedup(&timings, [seconds, serial_seconds]),
             history: history.iter().map(Into::into).collect(),
             spec,
             machine: Machine {
@@ -53,7 +67,7 @@ impl Run<'_, '_> {
                 backend: Backend::Cpu,
                 instruction_set: resources.isa.name().into(),
                 vector_width: resources.isa.width(),
-                threads: asked.threads(resources),
+                threads: asked.threads(resources).min(rayon::current_num_threads()),
             },
         };
         let samples = self
@@ -66,7 +80,7 @@ impl Run<'_, '_> {
     }
 
     fn into_solution(self, bands: Option<Vec<f64>>) -> Result<Solution, Failure> {
-        let solved = self.relay.settled.solution.take().expect("the solve comes first");
+        let solved = Arc::unwrap_or_clone(self.relay.settled.solution.take().expect("the solve comes first"));
         if let Some(last) = solved.history.last().filter(|_| !solved.converged) {
             let detail = format!(
                 "The iteration did not converge: {} of {} slices were accepted in {} iterations. Raise \
@@ -98,7 +112,9 @@ impl Run<'_, '_> {
             (Phase::Ensemble, asked.bands.is_some()),
         ];
         let extra = phases.map(|(phase, has_run)| has_run.then(|| self.relay.seconds(phase)));
-        let total_seconds = self.relay.seconds(Phase::Solving) + extra.iter().flatten().sum::<f64>();
+        let [planning_seconds, solving, checking] =
+            [Phase::Planning, Phase::Solving, Phase::Checking].map(|phase| self.relay.seconds(phase));
+        let total_seconds = planning_seconds + solving + checking + extra.iter().flatten().sum::<f64>();
         let total = |part: fn(&Iteration) -> f64| self.solution().history.iter().map(part).sum();
         let [calibration_seconds, inference_seconds, ensemble_seconds] = extra;
         Timings {
@@ -107,6 +123,8 @@ impl Run<'_, '_> {
             fine_seconds: total(|iteration| iteration.fine_seconds),
             coarse_seconds: total(|iteration| iteration.coarse_seconds),
             model_seconds: total(|iteration| iteration.model_seconds),
+            planning_seconds,
+            checking_seconds: checking + self.solution().estimate_seconds,
             calibration_seconds,
             inference_seconds,
             ensemble_seconds,
@@ -148,35 +166,47 @@ impl Run<'_, '_> {
         }
     }
 
-    fn speedup(&mut self, timings: &Timings) -> Speedup {
-        let (seconds, serial) = (self.relay.seconds(Phase::Solving), self.relay.settled.serial);
-        let measured = serial.map(|serial| serial.seconds / seconds);
-        if self.coarse.is_none() {
-            return Speedup { measured: measured.map(|_| 1.0), projected: 1.0, bound: 1.0 };
-        }
-        let (schedule, iterations) = (self.fine.schedule(), self.solution().history.len() as f64);
-        let longest = schedule.slices().iter().map(|steps| steps.count).max().unwrap_or(1);
-        let longest_share = longest as f64 / schedule.total() as f64;
-        let serial_seconds =
-            serial.map_or_else(|| self.estimate_serial_seconds(seconds), |serial| serial.seconds);
-        let parallel_seconds =
-            iterations * longest_share * serial_seconds + timings.coarse_seconds + timings.model_seconds;
-        Speedup {
-            measured,
-            projected: serial_seconds / parallel_seconds,
-            bound: self.problem.slices() as f64 / iterations,
-        }
+    /// What a scheme that detects stiffness has found.
+    fn stiffness(&self) -> Option<String> {
+        let Tally { steps, stiff_steps, .. } = self.solution().tally;
+        (self.experiment.setup.choice.fine.scheme == Some(Scheme::Switching)).then(|| match stiff_steps {
+            0 => format!(
+                "An explicit scheme took all {steps} steps, as the stiff one would have gained nothing."
+            ),
+            _ => format!(
+                "The problem was tried for stiffness, and `rodas5p` took {stiff_steps} of the {steps} steps."
+            ),
+        })
     }
 
-    /// Times the start of the first slice on its own, since a sweep hides a slice's cost in its lanes.
-    fn estimate_serial_seconds(&mut self, solve_seconds: f64) -> f64 {
-        let span = [self.problem.boundaries[0], self.problem.boundaries[1]];
-        let mut legs = [Leg::new(0, span, self.problem.initial.clone())];
+    fn speedup(&self, timings: &Timings, [seconds, serial_seconds]: [f64; 2]) -> Speedup {
+        let measured = self.relay.settled.serial.map(|serial| serial.seconds / seconds);
+        if self.helpers.coarse.is_none() {
+            return Speedup { measured: measured.map(|_| 1.0), projected: 1.0, bound: 1.0 };
+        }
+        let (solution, slices) = (self.solution(), self.problem.slices() as f64);
+        let (Tally { steps, most_steps, .. }, iterations) = (solution.tally, solution.history.len() as f64);
+        let accepted = solution.history.last().map_or(slices, |last| last.converged_slices as f64);
+        let longest_share = most_steps as f64 / steps as f64 * accepted / slices;
+        let parallel_seconds =
+            iterations * longest_share * serial_seconds + timings.coarse_seconds + timings.model_seconds;
+        Speedup { measured, projected: serial_seconds / parallel_seconds, bound: slices / iterations }
+    }
+
+    /// Unless it has been measured, it times the start of the first slice on its own, since a sweep hides a
+    /// slice's cost in its lanes.
+    fn serial_seconds(&mut self, solve_seconds: f64) -> f64 {
+        if self.helpers.coarse.is_none() || self.relay.settled.serial.is_some() {
+            return self.relay.settled.serial.map_or(solve_seconds, |serial| serial.seconds);
+        }
+        let mut legs = [Leg::new(0, self.problem.span(0), self.problem.initial.clone())];
         let started = Instant::now();
         self.fine.advance(
             &mut legs,
             started + Duration::from_secs_f64(TRIAL_SHARE * solve_seconds).min(LONGEST_TRIAL),
         );
-        started.elapsed().as_secs_f64() / legs[0].steps.max(1) as f64 * self.fine.schedule().total() as f64
+        let accepted = self.solution().history.last().map_or(1, |last| last.converged_slices);
+        let whole = self.fine.cost(self.solution().tally) * self.problem.slices() as f64 / accepted as f64;
+        started.elapsed().as_secs_f64() * whole / self.fine.cost(Tally::of(&legs[0])).max(1.0)
     }
 }

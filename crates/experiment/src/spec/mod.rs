@@ -34,11 +34,15 @@ pub struct Spec {
     pub method: Option<Method>,
     /// Settings of a learned correction.
     pub model: Option<Model>,
-    /// The time slices. The default is 1 for `serial`, and otherwise 32.
+    /// The time slices. They are chosen with the method or the coarse solver; otherwise the default is 1
+    /// for `serial`, and 32.
     pub slices: Option<Slices>,
-    /// The cheap solver G, which every method but `serial` needs.
+    /// How many slices are worked on at once. The default is all, unless `auto` chooses it.
+    pub window: Option<usize>,
+    /// The cheap solver G of every method but `serial`. By default it is chosen.
     pub coarse: Option<Solver>,
-    /// The accurate solver F, whose solution is the answer.
+    /// The accurate solver F, whose solution is the answer. By default it is adaptive, with tolerances
+    /// that give an accurate one.
     pub fine: Option<Solver>,
     /// The largest change of a slice boundary, in scaled units, at which it is accepted. The default is 5e-7.
     pub tolerance: Option<f64>,
@@ -73,7 +77,7 @@ pub struct Spec {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// Let Paratime choose. The result's `spec` shows the choice.
+    /// Choose the fastest way from short pilot runs. The result's `choice` and `spec` show it.
     Auto,
     /// The fine solver alone, one slice after another.
     Serial,
@@ -110,17 +114,25 @@ pub struct Model {
     pub max_samples: Option<usize>,
 }
 
-/// A scheme, with either `steps` or `dt`. Steps are rounded up so that each slice ends on one.
+/// A scheme, with `steps`, with `dt`, or with tolerances; with none of them, they are chosen. Steps are
+/// rounded up so that each slice ends on one.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Solver {
-    /// The scheme. The default is `rk4`.
+    /// The scheme. The default is `rk4` with `steps` or `dt`, and otherwise `switching`.
     pub scheme: Option<Scheme>,
     /// The number of steps over the whole span.
     pub steps: Option<u64>,
     /// The longest step.
     pub dt: Option<f64>,
+    /// The error that an adaptive step may have, as a share of each unknown's size: 1e-14 to 0.1.
+    pub rtol: Option<f64>,
+    /// The error that it may have beside that. By default that follows each unknown's largest size, so
+    /// that units do not matter.
+    pub atol: Option<f64>,
+    /// The most adaptive steps in one slice. The default is 1e9.
+    pub max_steps: Option<u64>,
 }
 
 /// A time-stepping scheme.
@@ -157,6 +169,20 @@ pub enum Scheme {
     Am2,
     /// Adams-Moulton of order 4.
     Am3,
+    /// Backward Euler for the linear terms, and Euler's method for the rest.
+    #[serde(alias = "imex")]
+    Imex1,
+    /// The same, extrapolated to order 2.
+    Imex2,
+    /// Dormand and Prince's adaptive scheme of order 5.
+    #[serde(alias = "rk45")]
+    Dopri5,
+    /// Their adaptive scheme of order 8.
+    Dop853,
+    /// An adaptive Rosenbrock scheme of order 5, for stiff problems.
+    Rodas5p,
+    /// One of Dormand and Prince's schemes, and `rodas5p` wherever the problem is stiff.
+    Switching,
 }
 
 /// When a slice boundary is accepted.

@@ -37,6 +37,9 @@ pub struct Problem {
     /// The start and the end. The end may lie before the start.
     #[schema(value_type = Option<Vec<Real>>, min_items = 2, max_items = 2)]
     pub time: Option<[Real; 2]>,
+    /// Times that no step may cross, in any order. A condition on `t` in the equations needs none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub breakpoints: Vec<Real>,
     /// A low and a high value for any variable: the scale for norms and models. They clip nothing.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     #[schema(value_type = HashMap<String, Vec<Real>>)]

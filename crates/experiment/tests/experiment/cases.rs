@@ -74,6 +74,11 @@ fn odes() {
 }
 
 #[test]
+fn own_problems() {
+    check("own-problems.json");
+}
+
+#[test]
 fn pdes() {
     check("pde.json");
 }

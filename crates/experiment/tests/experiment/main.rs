@@ -1,20 +1,27 @@
 //! Whole specs, from JSON text to results.
 
 mod adams;
+mod adaptive;
+mod auto;
 mod bands;
+mod breakpoints;
 mod cases;
 mod convergence;
 mod grids;
+mod imex;
 mod inference;
 mod learned;
 mod output;
+mod plans;
 mod refusals;
 mod reproducibility;
 mod stability;
 mod sweeps;
+mod verdicts;
+mod windows;
 
 use paratime_experiment::{Experiment, Failure, InvalidSpec, Outcome, Report, Request, Resources};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The same on every machine, so that no test depends on this one's size.
 fn resources() -> Resources {
@@ -38,6 +45,23 @@ fn failure(spec: &Value) -> Failure {
 
 fn refusal(text: &str) -> InvalidSpec {
     Request::from_json(text.as_bytes(), &resources()).map(drop).expect_err(text)
+}
+
+/// A spec with nothing but an ODE, from time 0.
+fn ode(equations: Value, initial: Value, end: f64) -> Value {
+    json!({"problem": {"equations": equations, "initial": initial, "time": [0, end]}})
+}
+
+/// The one sentence among `sentences` that has these words.
+fn saying<'a>(sentences: &'a [String], words: &str) -> &'a str {
+    let found = sentences.iter().find(|sentence| sentence.contains(words));
+    found.unwrap_or_else(|| panic!("nothing says {words:?} in {sentences:#?}"))
+}
+
+/// The number that follows `words` in a sentence.
+fn number_after(sentence: &str, words: &str) -> f64 {
+    let rest = sentence.split_once(words).unwrap_or_else(|| panic!("no {words:?} in {sentence}")).1;
+    rest.split([' ', ',']).next().unwrap().trim_end_matches('.').parse().unwrap()
 }
 
 /// The end state, flat.

@@ -1,7 +1,7 @@
 //! The same bits on any thread count and instruction set, from a result's spec, and after a resume.
 
 use paratime_experiment::{
-    Checkpoint, Isa, IterationRecord, Observer, Outcome, Resources, Snapshot, presets,
+    Checkpoint, Isa, IterationRecord, Observer, Outcome, Report, Resources, Snapshot, presets,
 };
 use serde_json::{Value, json};
 
@@ -22,6 +22,10 @@ fn specs() -> Vec<Value> {
         json!({"preset": "fhn", "slices": 9, "coarse": {"scheme": "am1"}, "fine": {"scheme": "ab4", "steps": 1999}, "uncertainty": {"paths": 21, "scale": 1}}),
         json!({"preset": "fhn-uncertainty", "fine": {"scheme": "am2"}, "uncertainty": {"paths": 7, "scale": 0.1, "sampler": "pcn"}}),
         json!({"preset": "fhn-uncertainty", "fine": {"steps": 50, "scheme": "rk4"}, "problem": {"time": [0, 3]}, "uncertainty": {"paths": 9, "noise": "step"}}),
+        json!({"preset": "lorenz", "method": "secant", "model": {"probes": 1}, "window": 9, "fine": {"steps": 2500}}),
+        json!({"preset": "fhn", "problem": {"parameters": {"c": 300}}, "slices": 6, "coarse": {"rtol": 1e-2}, "fine": {"rtol": 1e-11}, "tolerance": 1e-10}),
+        json!({"preset": "brusselator-3d", "problem": odd_cube, "slices": 3, "window": 2, "fine": {"rtol": 1e-8}}),
+        json!({"preset": "heat", "problem": {"grid": {"x": {"nodes": 9}}, "breakpoints": [1.1]}, "slices": 4, "coarse": {"scheme": "imex2", "steps": 8}, "fine": {"rtol": 1e-7}}),
     ]
 }
 
@@ -30,7 +34,10 @@ fn fingerprint(outcome: &Outcome) -> (Vec<u64>, Vec<(usize, Option<f64>)>) {
     let values =
         end(&outcome.report).into_iter().chain(outcome.solution.as_ref().unwrap().values.iter().copied());
     let history = outcome.report.history.iter().map(|record| (record.converged_slices, record.increment));
-    let difference = outcome.report.serial.map(|serial| serial.max_difference);
+    let Report { serial, error_estimate, discretization_error, .. } = outcome.report;
+    let difference = [serial.map(|serial| serial.max_difference), error_estimate, discretization_error]
+        .into_iter()
+        .flatten();
     let draws = outcome.samples.iter().flat_map(|samples| samples.values.concat().concat());
     (values.chain(difference).chain(draws).map(f64::to_bits).collect(), history.collect())
 }
@@ -115,7 +122,10 @@ fn a_run_resumed_from_any_checkpoint_ends_with_the_same_bits() {
     let elsewhere = Resources { threads: 3, isa: Isa::supported().nth(1).unwrap(), ..resources() };
     let ensemble = json!({"preset": "fhn-uncertainty", "fine": {"scheme": "ab2", "steps": 40_000}});
     let inference = json!({"preset": "fhn-inference", "inference": {"iterations": 150, "chains": 3}});
-    for spec in specs().into_iter().chain([long, ensemble, inference]) {
+    let adaptive = json!({"preset": "fhn", "problem": {"parameters": {"c": 100}, "time": [0, 3e4]}, "method": null, "slices": null, "fine": null});
+    let planned =
+        json!({"preset": "fhn", "method": null, "slices": null, "coarse": null, "fine": {"steps": 4e8}});
+    for spec in specs().into_iter().chain([long, ensemble, inference, adaptive, planned]) {
         let (experiment, mut first) = (experiment(&spec), Recorder::default());
         let expected = fingerprint(&experiment.run(&resources(), &mut first, None).unwrap());
         assert!(first.checkpoints.len() > 1, "{spec}");

@@ -84,6 +84,8 @@ fn true_growth_jumps_and_edges_of_domains_are_not_instabilities() {
             assert!(solve(&json!({"problem": problem, "fine": {"steps": steps}})).report.converged);
         }
     }
+    let source = json!({"equations": {"y": "1e5*(y > 2)"}, "initial": {"y": 0}, "time": [0, 10]});
+    assert!(solve(&json!({"problem": source, "fine": {"scheme": "ab3", "steps": 50}})).report.converged);
     let explosive = json!({"equations": {"u": "dxx(u) + 100*u^2"}, "initial": {"u": "sin(pi*x)"}});
     let failure = failure(&heat(json!({"problem": explosive})));
     assert_eq!(failure.kind, FailureKind::NotFinite, "{failure}");

@@ -4,8 +4,8 @@ use paratime_equations::{Graph, NodeId, System};
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
-use crate::Recipe;
 use crate::stage::{Quantity, Stage, Step};
+use crate::{Recipe, Tableau};
 
 /// A stage, with the buffer of each quantity that it reads or keeps. A buffer has an array for each
 /// variable.
@@ -51,9 +51,17 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn new(system: &System, recipe: Recipe) -> Self {
+        Self::with_step(system, recipe, Step::main(recipe))
+    }
+
+    /// The plan of a step that gives the slopes.
+    pub(super) fn for_slopes(system: &System) -> Self {
+        Self::with_step(system, Tableau::EULER.into(), Step::slope())
+    }
+
+    fn with_step(system: &System, recipe: Recipe, main: Step) -> Self {
         let cycle = |step: Step| Cycle { stages_per_step: step.stages.len(), stages: place(step.stages) };
-        let (graph, main, startup) =
-            (system.graph(), cycle(Step::main(recipe)), Step::startup(recipe).map(cycle));
+        let (graph, main, startup) = (system.graph(), cycle(main), Step::startup(recipe).map(cycle));
         let stages = startup.iter().chain([&main]).flat_map(|cycle| &cycle.stages);
         let rules = system.ghost_rules().iter().flatten();
         Self {

@@ -156,7 +156,7 @@ impl StageKernels {
         let [before, after] = shares.map(|share| at.steps.time(at.done as f64 + share));
         uniforms[STEP] = at.steps.size;
         uniforms[KEY] = f64::from_bits(at.key);
-        uniforms[STEP_NUMBER] = (at.steps.number + at.done) as f64;
+        uniforms[STEP_NUMBER] = at.number() as f64;
         uniforms[TIME] = before;
         self.update.bind(uniforms);
         uniforms[TIME] = after;

@@ -50,7 +50,15 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     pub(crate) fn compile(system: &System, recipe: Recipe, isa: Isa) -> Result<Self, CompileError> {
-        let plan = Plan::new(system, recipe);
+        Self::of_plan(system, Plan::new(system, recipe), isa)
+    }
+
+    /// One whose step of length 1 ends on the slopes, but for those of held unknowns.
+    pub(crate) fn for_slopes(system: &System, isa: Isa) -> Result<Self, CompileError> {
+        Self::of_plan(system, Plan::for_slopes(system), isa)
+    }
+
+    fn of_plan(system: &System, plan: Plan, isa: Isa) -> Result<Self, CompileError> {
         let sweeper = Sweeper::compile(system, &plan, &plan.main, isa)?;
         let startup =
             plan.startup.as_ref().map(|cycle| Sweeper::compile(system, &plan, cycle, isa)).transpose()?;

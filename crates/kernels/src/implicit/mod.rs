@@ -3,17 +3,15 @@
 //! A step finds the `z` at which the defect `d(z) = (z - known) / (h b) - f(z)` vanishes. Its
 //! randomised form draws `z` from the law under which that defect is Gaussian.
 
-mod functions;
-mod matrix;
 mod sampler;
 
 use paratime_equations::System;
 use paratime_propagator::is_finite;
 
-use self::functions::Functions;
-use self::matrix::Matrix;
+use crate::functions::{Jacobian, Slopes};
 use crate::lanes::{Cursor, Lanes};
-use crate::ode::Batch;
+use crate::matrix::Matrix;
+use crate::stepper::single_lane;
 use crate::{CompileError, Inputs, Isa, Noise, Recipe, Tableau};
 
 const MOST_ITERATIONS: usize = 60;
@@ -32,10 +30,11 @@ const FAST: f64 = 0.02;
 
 #[derive(Clone)]
 pub(crate) struct Implicit {
-    functions: Functions,
+    slopes: Slopes,
+    jacobian: Jacobian,
     /// I / (h b) - J.
     newton: Matrix,
-    startup: Option<Batch>,
+    startup: Option<Box<dyn Lanes>>,
     /// From the slope at the end of the step backwards.
     weights: Vec<f64>,
     order: u32,
@@ -43,6 +42,7 @@ pub(crate) struct Implicit {
     /// The square root of each unknown's noise scale; empty while there is no noise.
     spreads: Vec<f64>,
     points: usize,
+    unknowns: usize,
     /// The state, and then the slopes before its own, newest first.
     values: Vec<f64>,
     at: Cursor,
@@ -58,33 +58,34 @@ struct Equation {
 
 impl Implicit {
     pub(crate) fn compile(system: &System, recipe: Recipe, isa: Isa) -> Result<Self, CompileError> {
-        let linearised = system.linearised().ok_or(CompileError::TooLarge)?;
+        let (jacobian, newton) = Jacobian::compile(system, isa)?;
         let (unknowns, history) = (system.unknowns(), recipe.scheme.history());
-        let startup = (history > 0).then(|| Batch::single(&linearised.system, Tableau::RK4.into(), isa));
+        let startup = (history > 0).then(|| single_lane(system, Tableau::RK4.into(), isa));
         Ok(Self {
-            functions: Functions::compile(&linearised, isa)?,
-            newton: Matrix::new(
-                unknowns,
-                linearised.jacobian.iter().map(|&(row, column, _)| (row, column)).collect(),
-            )?,
-            startup: startup.transpose()?,
+            slopes: Slopes::compile(system, isa)?,
+            jacobian,
+            newton,
+            startup: startup.transpose()?.map(|(lane, _)| lane),
             weights: recipe.scheme.weights(),
             order: recipe.scheme.order(),
             noise: recipe.noise,
             spreads: Vec::new(),
             points: system.grid().points(),
+            unknowns,
             values: vec![0.0; (1 + history) * unknowns],
             at: Cursor::default(),
         })
     }
 
     /// `None` if the step's equation has no solution that Newton's method can find.
-    fn step_once(&mut self) -> Option<()> {
-        let (unknowns, size, end) = (self.functions.unknowns(), self.at.steps.size, self.at.after(1).time());
+    fn step_once(&mut self, at: Cursor) -> Option<()> {
+        self.at = at;
+        let (unknowns, size, end) = (self.unknowns, self.at.steps.size, self.at.after(1).time());
         let (mut state, history) = (self.values[..unknowns].to_vec(), self.values.len() / unknowns - 1);
         let mut slopes = Vec::with_capacity(self.values.len());
         if self.weights.len() > 1 {
-            slopes.extend_from_slice(self.functions.slopes(self.at.time(), &state));
+            slopes.resize(unknowns, 0.0);
+            self.slopes.evaluate(self.at.time(), &state, &mut slopes);
             slopes.extend_from_slice(&self.values[unknowns..]);
         }
         if let Some(startup) = self.startup.as_mut().filter(|_| self.at.done < history as u64) {
@@ -103,23 +104,23 @@ impl Implicit {
                 self.disturb(&equation, &mut state, noise)?;
             }
         }
-        self.functions.hold(end, &mut state);
+        self.slopes.hold(end, &mut state);
         self.values[..unknowns].copy_from_slice(&state);
         self.values[unknowns..].copy_from_slice(&slopes[..history * unknowns]);
         is_finite(&state).then_some(())
     }
 
     fn defect(&mut self, Equation { known, gain, time }: &Equation, z: &[f64], defect: &mut Vec<f64>) {
-        let slopes = self.functions.slopes(*time, z);
-        defect.clear();
-        defect.extend(z.iter().zip(known).zip(slopes).map(|((z, known), slope)| (z - known) / gain - slope));
+        defect.resize(z.len(), 0.0);
+        self.slopes.evaluate(*time, z, defect);
+        z.iter().zip(known).zip(defect).for_each(|((z, known), slope)| *slope = (z - known) / gain - *slope);
     }
 
     fn solve(&mut self, equation: &Equation, z: &mut [f64]) -> Option<()> {
         let (mut change, mut last_size, mut is_stale) = (Vec::with_capacity(z.len()), 1.0, true);
         for iteration in 0..MOST_ITERATIONS {
             if is_stale {
-                self.newton.factorise(equation.gain.recip(), self.functions.jacobian(equation.time, z))?;
+                self.newton.factorise(equation.gain.recip(), self.jacobian.evaluate(equation.time, z).0)?;
             }
             self.defect(equation, z, &mut change);
             self.newton.solve(&mut change)?;
@@ -145,20 +146,16 @@ impl Implicit {
 impl Lanes for Implicit {
     fn load(&mut self, _: usize, values: &[f64], at: Cursor) {
         self.values[..values.len()].copy_from_slice(values);
-        self.functions.hold(at.time(), &mut self.values);
+        self.slopes.hold(at.time(), &mut self.values[..self.unknowns]);
         self.at = at;
     }
 
     fn step(&mut self, count: u64) {
-        let end = self.at.after(count);
-        while self.at.done < end.done {
-            if self.step_once().is_none() {
-                self.values.fill(f64::NAN);
-                break;
-            }
-            self.at.done += 1;
+        let first = self.at;
+        if (0..count).try_for_each(|done| self.step_once(first.after(done))).is_none() {
+            self.values.fill(f64::NAN);
         }
-        self.at = end;
+        self.at = first.after(count);
     }
 
     fn read(&self, _: usize, values: &mut [f64]) {
@@ -166,8 +163,9 @@ impl Lanes for Implicit {
     }
 
     fn set_inputs(&mut self, inputs: &Inputs) {
-        let without_noise = Inputs { scales: Vec::new(), parameters: inputs.parameters.clone() };
-        self.functions.set_inputs(&without_noise);
+        let without_noise = inputs.without_noise();
+        self.slopes.set_inputs(&without_noise);
+        self.jacobian.set_inputs(&without_noise);
         self.startup.iter_mut().for_each(|startup| startup.set_inputs(&without_noise));
         let scales = if inputs.scales.iter().any(|&scale| scale > 0.0) { &inputs.scales[..] } else { &[] };
         self.spreads =

@@ -9,8 +9,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use super::matrix::Matrix;
 use super::{Equation, Implicit};
+use crate::matrix::Matrix;
 use crate::{Noise, derive_key};
 
 const MOVES: usize = 5;
@@ -29,11 +29,11 @@ impl Implicit {
     /// Moves `z` from the noise-free solution to a draw, and counts the moves that were accepted.
     pub(super) fn disturb(&mut self, equation: &Equation, z: &mut [f64], noise: Noise) -> Option<usize> {
         let Self { at, order, .. } = *self;
-        let mut random = Pcg64Mcg::seed_from_u64(derive_key(at.key, at.steps.number + at.done));
+        let mut random = Pcg64Mcg::seed_from_u64(derive_key(at.key, at.number()));
         let normals =
             |random: &mut Pcg64Mcg| z.iter().map(|_| random.sample(StandardNormal)).collect::<Vec<f64>>();
         let size = libm::pow(at.steps.size.abs(), f64::from(order) - 0.5);
-        let jacobian = self.functions.jacobian(equation.time, z);
+        let jacobian = self.jacobian.evaluate(equation.time, z).0;
         self.newton.factorise(equation.gain.recip(), jacobian)?;
         let shape = Shape {
             spreads: self.spreads.iter().map(|spread| spread * size).collect(),

@@ -16,7 +16,7 @@ pub(crate) use self::batch::Batch;
 use self::program::Programs;
 use crate::drive::{Course, drive};
 use crate::lanes::{Lanes, THREADED_CYCLES};
-use crate::{CompileError, Inputs, Isa, Recipe};
+use crate::{CompileError, Inputs, Isa, Recipe, Schedule};
 
 /// The kernels that take several legs at once.
 pub(crate) struct Vectorised {
@@ -24,6 +24,8 @@ pub(crate) struct Vectorised {
     batches: Vec<Batch>,
     width: usize,
     free_lanes: usize,
+    best_lanes: usize,
+    size_per_lane: bool,
 }
 
 impl Vectorised {
@@ -41,12 +43,23 @@ impl Vectorised {
             batches: batches.collect::<Result<_, _>>()?,
             width,
             free_lanes: programs.free_vectors() * width,
+            best_lanes: programs.best_vectors() * width,
+            size_per_lane,
         })
+    }
+
+    pub(crate) fn can_follow(&self, schedule: &Schedule) -> bool {
+        self.size_per_lane || schedule.is_even()
     }
 
     /// How many lanes a core steps in about the time of one.
     pub(crate) fn free_lanes(&self) -> usize {
         self.free_lanes
+    }
+
+    /// How many lanes a core needs to step each at the least cost.
+    pub(crate) fn best_lanes(&self) -> usize {
+        self.best_lanes
     }
 
     pub(crate) fn set_inputs(&mut self, inputs: &Inputs) {
@@ -62,10 +75,10 @@ impl Vectorised {
         deadline: Instant,
     ) {
         // A batch is in its start-up or past it as a whole.
-        if course.history > 0 && legs.iter().any(|leg| leg.steps == 0) {
-            legs.retain(|leg| leg.steps == 0);
+        if course.history > 0 && legs.iter().any(|leg| course.cursor(leg).done == 0) {
+            legs.retain(|leg| course.cursor(leg).done == 0);
         }
-        let steps = legs.iter().map(|leg| course.cursor(leg).steps.count - leg.steps).max().unwrap_or(0);
+        let steps = legs.iter().map(|leg| course.schedule.count_in(leg.slice) - leg.steps).max().unwrap_or(0);
         let vectors = legs.len().div_ceil(self.width);
         let cycles = self.batches[0].step_cycles() * vectors as f64 * steps as f64;
         let threads = if cycles < THREADED_CYCLES { 1 } else { rayon::current_num_threads().min(vectors) };

@@ -8,7 +8,7 @@ mod schemes;
 use std::time::{Duration, Instant};
 
 use paratime_equations::{Declaration, Equations, Scope, Source, System};
-use paratime_kernels::{Cursor, Isa, Schedule, Stepper, Tableau};
+use paratime_kernels::{Breaks, Cursor, Isa, Schedule, Stepper, Tableau};
 use paratime_propagator::{Leg, Propagator};
 
 fn system(equations: &[(&str, &str)]) -> System {
@@ -27,7 +27,7 @@ fn cross(
     steps: u64,
     starts: &[Vec<f64>],
 ) -> Vec<Leg> {
-    let schedule = Schedule::new(&span, (span[1] - span[0]).abs() / steps as f64);
+    let schedule = Schedule::new(&span, &Breaks::default(), (span[1] - span[0]).abs() / steps as f64);
     let mut stepper = Stepper::new(system, *tableau, schedule, isa, starts.len()).unwrap();
     let mut legs: Vec<Leg> = starts.iter().map(|start| Leg::new(0, span, start[..].into())).collect();
     while legs.iter().any(Leg::is_open) {
@@ -39,10 +39,16 @@ fn cross(
 /// An expression of `x` and `y` as a function, by one Euler step of length 1 from zero.
 fn compiled(expression: &str) -> impl FnMut(f64, f64) -> f64 + use<> {
     let system = system(&[("x", "0"), ("y", "0"), ("f", expression)]);
-    let mut stepper =
-        Stepper::new(&system, Tableau::EULER, Schedule::new(&[0.0, 1.0], 1.0), Isa::best(), 1).unwrap();
+    let mut stepper = Stepper::new(
+        &system,
+        Tableau::EULER,
+        Schedule::new(&[0.0, 1.0], &Breaks::default(), 1.0),
+        Isa::best(),
+        1,
+    )
+    .unwrap();
     move |x, y| {
-        let (mut state, steps) = ([x, y, 0.0], stepper.schedule().slices()[0]);
+        let (mut state, steps) = ([x, y, 0.0], stepper.schedule().runs()[0]);
         stepper.carry(&mut state, Cursor { steps, ..Cursor::default() });
         state[2]
     }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use paratime_kernels::{Cursor, Isa, Schedule, Stepper, Tableau};
+use paratime_kernels::{Breaks, Cursor, Isa, Schedule, Stepper, Tableau};
 use paratime_propagator::{Leg, Propagator, Status};
 
 use crate::{cross, system};
@@ -33,7 +33,8 @@ fn each_scheme_shows_its_order() {
 
 #[test]
 fn steps_are_rounded_up_unless_the_count_is_whole_but_for_rounding() {
-    let count = |boundaries: &[f64], longest| Schedule::new(boundaries, longest).slices()[0].count;
+    let count =
+        |boundaries: &[f64], longest| Schedule::new(boundaries, &Breaks::default(), longest).runs()[0].count;
     assert_eq!(count(&[0.0, 1.0], 0.3), 4);
     assert_eq!(count(&[0.0, 0.3], 0.1), 3);
     assert_eq!(count(&[0.0, 1.0], 1.0 / 3.00001), 4);
@@ -46,8 +47,16 @@ fn steps_are_rounded_up_unless_the_count_is_whole_but_for_rounding() {
 fn pauses_samples_and_neighbours_leave_a_legs_bits_alone() {
     let system = system(&[("x", "v"), ("v", "-sin(x) + cos(t)")]);
     let boundaries = [0.0, 1.0, 1.7, 4.0];
-    let stepper =
-        || Stepper::new(&system, Tableau::RK4, Schedule::new(&boundaries, 3e-5), Isa::best(), 3).unwrap();
+    let stepper = || {
+        Stepper::new(
+            &system,
+            Tableau::RK4,
+            Schedule::new(&boundaries, &Breaks::default(), 3e-5),
+            Isa::best(),
+            3,
+        )
+        .unwrap()
+    };
     let leg = |slice: usize| Leg::new(slice, [boundaries[slice], boundaries[slice + 1]], [0.3, 0.1].into());
     let finish = |legs: &mut [Leg]| {
         let (mut stepper, mut calls) = (stepper(), 0);
@@ -62,7 +71,7 @@ fn pauses_samples_and_neighbours_leave_a_legs_bits_alone() {
     assert!(finish(&mut together) > 5, "a deadline in the past pauses the legs");
     for (slice, paused) in together.iter().enumerate() {
         let (mut alone, mut stepper) = ([0.3, 0.1], stepper());
-        stepper.carry(&mut alone, Cursor { steps: stepper.schedule().slices()[slice], ..Cursor::default() });
+        stepper.carry(&mut alone, Cursor { steps: stepper.schedule().runs()[slice], ..Cursor::default() });
         assert_eq!(
             (paused.status, &paused.state[..], paused.samples.len()),
             (Status::Finished, &alone[..], 2)
@@ -77,8 +86,14 @@ fn a_blow_up_is_traced_to_its_variable_and_time_and_spares_the_other_lanes() {
         cross(&system, &Tableau::RK4, Isa::best(), [0.0, 2.0], 100_000, &[vec![1.0, 0.25], vec![1.0, 1.0]]);
     assert_eq!([legs[0].status, legs[1].status], [Status::Finished, Status::Failed]);
     assert!((legs[0].state[1] - 0.5).abs() < 1e-12);
-    let mut stepper =
-        Stepper::new(&system, Tableau::RK4, Schedule::new(&[0.0, 2.0], 2e-5), Isa::best(), 1).unwrap();
+    let mut stepper = Stepper::new(
+        &system,
+        Tableau::RK4,
+        Schedule::new(&[0.0, 2.0], &Breaks::default(), 2e-5),
+        Isa::best(),
+        1,
+    )
+    .unwrap();
     let blow_up = stepper.locate(&legs[1]);
     assert_eq!(blow_up.unknown, 1);
     assert!((1.0..1.0001).contains(&blow_up.time), "{}", blow_up.time);

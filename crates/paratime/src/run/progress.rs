@@ -31,6 +31,8 @@ impl Meter {
         let (percent, accepted) =
             (100.0 * sweep_done, format!("{converged_slices} of {slices} slices accepted"));
         let stage = match phase {
+            Phase::Planning => "pilot runs".into(),
+            Phase::Checking => "estimating the error".into(),
             Phase::Calibrating => format!("calibration at {percent:.0}%"),
             Phase::Inferring => format!("inference at {percent:.0}%"),
             Phase::Solving => format!("iteration {} at {percent:.0}%, {accepted}", iterations + 1),

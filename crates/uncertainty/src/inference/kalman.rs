@@ -15,8 +15,8 @@ pub(super) fn filter(likelihood: &mut Likelihood, initial: &[f64], parameters: &
     let mut mean = DVector::from_fn(size, |row, _| paths.get(0, row));
     let [mut covariance, mut jacobian, mut scratch] = [(); 3].map(|()| DMatrix::zeros(size, size));
     let (mut total, mut nudges, mut lanes) = (0.0, DVector::zeros(size), Vec::new());
+    let (mut step_size, mut variance) = (0.0, 0.0);
     for (row, &time) in likelihood.inference.times.iter().enumerate() {
-        let mut variance_of_step = None;
         for (at, _) in likelihood.runs_to(row, 1) {
             for index in 0..size {
                 nudges[index] = nudge(mean[index], covariance[(index, index)]);
@@ -36,8 +36,10 @@ pub(super) fn filter(likelihood: &mut Likelihood, initial: &[f64], parameters: &
             scratch.transpose_mut();
             jacobian.mul_to(&scratch, &mut covariance);
             if at.done >= scheme.history() as u64 {
-                let power = f64::from(2 * scheme.order() + 1);
-                let variance = *variance_of_step.get_or_insert_with(|| libm::pow(at.steps.size.abs(), power));
+                if at.steps.size != step_size {
+                    step_size = at.steps.size;
+                    variance = libm::pow(step_size.abs(), f64::from(2 * scheme.order() + 1));
+                }
                 likelihood
                     .scales
                     .iter()

@@ -1,9 +1,10 @@
 //! The probability of the data given the parameters, with the solver's noise integrated out.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use paratime_equations::{Evaluator, Leaf};
-use paratime_kernels::{Cursor, Inputs, Isa, Schedule, Swarm};
+use paratime_kernels::{Cursor, Inputs, Isa, Schedule, Steps, Swarm};
 
 use super::{Column, Inference, kalman, particle};
 use crate::Error;
@@ -28,8 +29,8 @@ pub struct Likelihood<'a> {
     pub(super) columns: Vec<Column>,
     pub(super) scales: &'a [f64],
     initial: Vec<Evaluator>,
-    /// For each row of data, the steps that lead to it from the row before, if there are any.
-    approaches: Vec<Option<Cursor>>,
+    /// For each row of data, the steps that lead to it from the row before.
+    approaches: Arc<[Vec<Cursor>]>,
     pub(super) give_up: Option<Instant>,
 }
 
@@ -85,12 +86,14 @@ impl<'a> Likelihood<'a> {
 
     /// The runs of at most `most` steps that lead to a row. They end early once it is time to give up.
     pub(super) fn runs_to(&self, row: usize, most: u64) -> impl Iterator<Item = (Cursor, u64)> + use<> {
-        let (at, give_up) = (self.approaches[row].unwrap_or_default(), self.give_up);
-        let run = move |done: u64| (Cursor { done, ..at }, most.min(at.steps.count - done));
-        (at.done..at.steps.count)
-            .step_by(most as usize)
+        let (approaches, give_up) = (self.approaches.clone(), self.give_up);
+        let split = move |at: Cursor| {
+            let run = move |done: u64| (Cursor { done, ..at }, most.min(at.steps.count - done));
+            (at.done..at.steps.count).step_by(most as usize).map(run)
+        };
+        (0..approaches[row].len())
+            .flat_map(move |index| split(approaches[row][index]))
             .take_while(move |_| give_up.is_none_or(|end| Instant::now() < end))
-            .map(run)
     }
 }
 
@@ -114,20 +117,24 @@ pub(super) fn evaluate(
     })
 }
 
-/// Steps end on every observation. A multistep scheme keeps its slopes for as long as the step size
-/// stays the same.
-fn approaches(Inference { start, times, longest_step, recipe, .. }: &Inference) -> Vec<Option<Cursor>> {
+/// Steps end on every observation. A multistep scheme keeps its slopes up to a break, for as long as the
+/// step size stays the same.
+fn approaches(
+    Inference { start, times, breaks, longest_step, recipe, .. }: &Inference,
+) -> Arc<[Vec<Cursor>]> {
     let (mut reached, mut taken, mut last) = (*start, 0, Cursor::default());
     let approach = |&time: &f64| {
         let from = std::mem::replace(&mut reached, time);
-        let mut steps = (time != from).then(|| Schedule::new(&[from, time], *longest_step).slices()[0])?;
-        let goes_on = (steps.size - last.steps.size).abs() <= 1e-9 * steps.size.abs();
-        let done = if goes_on { last.steps.count.min(recipe.scheme.history() as u64) } else { 0 };
-        (steps.start, steps.number) = (from - done as f64 * steps.size, taken - done);
-        taken += steps.count;
-        steps.count += done;
-        last = Cursor { steps, done, key: 0 };
-        Some(last)
+        let schedule = (time != from).then(|| Schedule::new(&[from, time], breaks, *longest_step));
+        let cursor = |&Steps { start, size, count, .. }: &Steps| {
+            let goes_on = start == from && (size - last.steps.size).abs() <= 1e-9 * size.abs();
+            let done = if goes_on { last.steps.count.min(recipe.scheme.history() as u64) } else { 0 };
+            let steps =
+                Steps { start: start - done as f64 * size, size, count: count + done, number: taken - done };
+            (taken, last) = (taken + count, Cursor { steps, done, key: 0 });
+            last
+        };
+        schedule.iter().flat_map(Schedule::runs).map(cursor).collect()
     };
     times.iter().map(approach).collect()
 }

@@ -13,7 +13,7 @@ use std::time::Instant;
 pub use likelihood::{Likelihood, LikelihoodKind};
 pub use marginal::Marginal;
 use paratime_equations::{Evaluator, System};
-use paratime_kernels::{Isa, Recipe, derive_key};
+use paratime_kernels::{Breaks, Isa, Recipe, derive_key};
 pub use prior::Prior;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -50,6 +50,8 @@ pub struct Inference {
     pub start: f64,
     /// The length of the longest step.
     pub longest_step: f64,
+    /// The times that no step may cross.
+    pub breaks: Breaks,
     /// Each variable's value at the start, which may read the unknowns as parameters.
     pub initial: Vec<Evaluator>,
     /// The time of each row of data, in the order of travel. Times may repeat.

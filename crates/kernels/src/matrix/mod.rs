@@ -1,17 +1,19 @@
 //! Solves with `shift * I - J`, for a Jacobian of fixed pattern: densely if it is small.
 
+mod dense;
+
 use std::sync::Arc;
 
 use faer::MatMut;
 use faer::prelude::Solve;
 use faer::sparse::linalg::solvers::{Lu, SymbolicLu};
 use faer::sparse::{Argsort, Pair, SparseColMat, SymbolicSparseColMat};
-use nalgebra::{DMatrix, DVectorViewMut, Dyn, LU};
 use paratime_propagator::is_finite;
 
+use self::dense::Dense;
 use crate::CompileError;
 
-const MOST_DENSE_UNKNOWNS: usize = 32;
+pub(crate) const MOST_DENSE_UNKNOWNS: usize = 32;
 
 struct Pattern {
     size: usize,
@@ -28,19 +30,14 @@ struct Sparse {
 }
 
 #[derive(Clone)]
-enum Factors {
-    Dense(LU<f64, Dyn, Dyn>),
-    Sparse(Box<Lu<usize, f64>>),
-}
-
-#[derive(Clone)]
-pub(super) struct Matrix {
+pub(crate) struct Matrix {
     pattern: Arc<Pattern>,
-    factors: Option<Factors>,
+    dense: Dense,
+    sparse: Option<Arc<Lu<usize, f64>>>,
 }
 
 impl Matrix {
-    pub(super) fn new(size: usize, entries: Vec<(usize, usize)>) -> Result<Self, CompileError> {
+    pub(crate) fn new(size: usize, entries: Vec<(usize, usize)>) -> Result<Self, CompileError> {
         let analyse = || {
             let all = entries.iter().copied().chain((0..size).map(|index| (index, index)));
             let pairs: Vec<_> = all.map(|(row, col)| Pair { row, col }).collect();
@@ -49,15 +46,19 @@ impl Matrix {
         };
         let sparse =
             (size > MOST_DENSE_UNKNOWNS).then(|| analyse().ok_or(CompileError::TooLarge)).transpose()?;
-        Ok(Self { pattern: Arc::new(Pattern { size, entries, sparse }), factors: None })
+        Ok(Self {
+            pattern: Arc::new(Pattern { size, entries, sparse }),
+            dense: Dense::default(),
+            sparse: None,
+        })
     }
 
-    pub(super) fn entries(&self) -> usize {
+    pub(crate) fn entries(&self) -> usize {
         self.pattern.entries.len()
     }
 
     /// `J x`, for a Jacobian with these entries.
-    pub(super) fn times(&self, jacobian: &[f64], x: &[f64]) -> Vec<f64> {
+    pub(crate) fn times(&self, jacobian: &[f64], x: &[f64]) -> Vec<f64> {
         let mut product = vec![0.0; x.len()];
         self.pattern
             .entries
@@ -67,39 +68,33 @@ impl Matrix {
         product
     }
 
-    pub(super) fn factorise(&mut self, shift: f64, jacobian: &[f64]) -> Option<()> {
+    pub(crate) fn factorise(&mut self, shift: f64, jacobian: &[f64]) -> Option<()> {
         let Pattern { size, entries, sparse } = &*self.pattern;
-        self.factors = Some(match sparse {
-            None => {
-                let mut matrix = DMatrix::from_diagonal_element(*size, *size, shift);
-                entries.iter().zip(jacobian).for_each(|(&at, entry)| matrix[at] -= entry);
-                Factors::Dense(matrix.lu())
-            }
-            Some(Sparse { structure, order, analysis }) => {
-                let values: Vec<f64> =
-                    jacobian.iter().map(|entry| -entry).chain(std::iter::repeat_n(shift, *size)).collect();
-                let matrix = SparseColMat::new_from_argsort(structure.clone(), order, &values).ok()?;
-                Factors::Sparse(Box::new(Lu::try_new_with_symbolic(analysis.clone(), matrix.as_ref()).ok()?))
-            }
-        });
+        let Some(Sparse { structure, order, analysis }) = sparse else {
+            self.dense.factorise(*size, shift, entries, jacobian);
+            return Some(());
+        };
+        self.sparse = None;
+        let values: Vec<f64> =
+            jacobian.iter().map(|entry| -entry).chain(std::iter::repeat_n(shift, *size)).collect();
+        let matrix = SparseColMat::new_from_argsort(structure.clone(), order, &values).ok()?;
+        self.sparse = Some(Arc::new(Lu::try_new_with_symbolic(analysis.clone(), matrix.as_ref()).ok()?));
         Some(())
     }
 
     /// Another matrix of the same pattern.
-    pub(super) fn factorised(&self, shift: f64, jacobian: &[f64]) -> Option<Self> {
-        let mut other = Self { pattern: self.pattern.clone(), factors: None };
+    pub(crate) fn factorised(&self, shift: f64, jacobian: &[f64]) -> Option<Self> {
+        let mut other = self.clone();
         other.factorise(shift, jacobian).map(|()| other)
     }
 
     /// `None` if the matrix is singular.
-    pub(super) fn solve(&self, values: &mut [f64]) -> Option<()> {
+    pub(crate) fn solve(&self, values: &mut [f64]) -> Option<()> {
         let size = values.len();
-        match self.factors.as_ref()? {
-            Factors::Dense(factors) => {
-                factors.solve_mut(&mut DVectorViewMut::from_slice(values, size)).then_some(())?
-            }
-            Factors::Sparse(factors) => {
-                factors.solve_in_place(MatMut::from_column_major_slice_mut(values, size, 1))
+        match self.pattern.sparse {
+            None => self.dense.solve(values),
+            Some(_) => {
+                self.sparse.as_ref()?.solve_in_place(MatMut::from_column_major_slice_mut(values, size, 1))
             }
         }
         is_finite(values).then_some(())

@@ -1,0 +1,98 @@
+//! What a spec would take, told before it is run. The comments here are also the API reference.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::spec::{Method, Solver, Spec};
+
+/// What a plan is asked for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanOptions {
+    /// The counts of processors to project onto.
+    pub processors: Vec<usize>,
+    /// About the most seconds to spend on pilot runs.
+    pub pilot_seconds: f64,
+}
+
+impl Default for PlanOptions {
+    fn default() -> Self {
+        Self { processors: vec![32, 128, 512], pilot_seconds: 3.0 }
+    }
+}
+
+/// What a spec would take.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Plan {
+    /// The time of the whole job on this machine, if it has the machine to itself.
+    pub seconds: f64,
+    /// An upper estimate of its memory.
+    pub memory_bytes: u64,
+    /// What the time rests on. A sweep has the weakest basis of its cases.
+    pub basis: Basis,
+    /// The time of a serial solve with the same fine solver; null for a sweep.
+    pub serial_seconds: Option<f64>,
+    /// The number of fine sweeps, K; null for a sweep.
+    pub iterations: Option<usize>,
+    /// What would be chosen for the user and why, as plain sentences.
+    pub choice: Vec<String>,
+    /// The solve on more processors. A count on which no rehearsal was over in time is left out.
+    pub projections: Vec<Projection>,
+    /// The spec with those choices and every default filled in; null for a sweep.
+    pub spec: Option<Spec>,
+    /// The cases of a sweep.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<CasePlan>,
+}
+
+/// What a predicted time rests on, from the strongest to the weakest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// The job is so short that it was run.
+    Run,
+    /// The fine solver was timed, and any iteration was rehearsed to its end. Expect a factor of 2.
+    Pilot,
+    /// The pilot runs were cut short by their time or by memory. More `pilot_seconds` may help.
+    Rough,
+}
+
+/// A solve on a cluster whose processors each take one slice at a time, and send states at no cost.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Projection {
+    /// The number of processors.
+    pub processors: usize,
+    /// The spec's method, or else the best that was found for so many.
+    pub method: Method,
+    /// The same for the number of slices.
+    pub slices: usize,
+    /// The same for the window.
+    pub window: usize,
+    /// The same for the coarse solver.
+    pub coarse: Solver,
+    /// The number of fine sweeps, K.
+    pub iterations: usize,
+    /// The time of the solve.
+    pub seconds: f64,
+    /// The gain over a serial solve on one of those processors.
+    pub speedup: f64,
+    /// What the time rests on.
+    pub basis: Basis,
+}
+
+/// What one combination of a sweep would take.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CasePlan {
+    /// The value at each of the sweep's paths.
+    #[schema(value_type = HashMap<String, Value>)]
+    pub values: IndexMap<String, Value>,
+    /// Its time; null if its pilot runs failed.
+    pub seconds: Option<f64>,
+    /// An upper estimate of its memory.
+    pub memory_bytes: u64,
+    /// Its number of fine sweeps, K.
+    pub iterations: Option<usize>,
+    /// Why its pilot runs failed, as it would itself.
+    pub error: Option<String>,
+}

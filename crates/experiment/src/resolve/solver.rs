@@ -1,0 +1,192 @@
+//! The coarse or the fine solver.
+
+use paratime_equations::System;
+use paratime_kernels::{
+    AdaptiveScheme, Breaks, Control, Footprint, Noise, Recipe, Schedule, Scheme, Tableau,
+};
+
+use super::positive;
+use crate::SpecError;
+use crate::error::{pointer_to, require};
+use crate::limits::{MAX_KERNEL_OPERATIONS, MAX_STEPS};
+use crate::spec::{self, Solver};
+
+/// The least and the most `rtol`.
+pub(crate) const TOLERANCES: [f64; 2] = [1e-14, 0.1];
+
+/// The `rtol` of an ODE and of a grid, whose error in space is far larger, unless a pilot finds a better one.
+const USUAL_TOLERANCES: [f64; 2] = [1e-10, 1e-6];
+
+/// A solver, ready to compile.
+#[derive(Debug, Clone)]
+pub(crate) struct Integrator {
+    pub(crate) stepping: Stepping,
+    pub(crate) footprint: Footprint,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Stepping {
+    Fixed(Fixed),
+    Adaptive(Control),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Fixed {
+    pub(crate) recipe: Recipe,
+    /// The step that was asked for, before any rounding.
+    pub(crate) longest_step: f64,
+    pub(crate) schedule: Schedule,
+}
+
+impl Integrator {
+    pub(crate) fn fixed(&self) -> Option<&Fixed> {
+        if let Stepping::Fixed(fixed) = &self.stepping { Some(fixed) } else { None }
+    }
+}
+
+enum Family {
+    Fixed(Scheme),
+    Adaptive(AdaptiveScheme),
+}
+
+impl spec::Scheme {
+    pub(crate) fn is_adaptive(self) -> bool {
+        matches!(self.family(), Family::Adaptive(_))
+    }
+
+    fn family(self) -> Family {
+        Family::Fixed(match self {
+            Self::Rk1 => Scheme::RungeKutta(Tableau::EULER),
+            Self::Rk2 => Scheme::RungeKutta(Tableau::MIDPOINT),
+            Self::Heun => Scheme::RungeKutta(Tableau::HEUN),
+            Self::Rk4 => Scheme::RungeKutta(Tableau::RK4),
+            Self::Rk8 => Scheme::RungeKutta(Tableau::COOPER_VERNER),
+            Self::Ab1 => Scheme::Bashforth(1),
+            Self::Ab2 => Scheme::Bashforth(2),
+            Self::Ab3 => Scheme::Bashforth(3),
+            Self::Ab4 => Scheme::Bashforth(4),
+            Self::Ab5 => Scheme::Bashforth(5),
+            Self::Am0 => Scheme::Moulton(0),
+            Self::Am1 => Scheme::Moulton(1),
+            Self::Am2 => Scheme::Moulton(2),
+            Self::Am3 => Scheme::Moulton(3),
+            Self::Imex1 => Scheme::Imex(1),
+            Self::Imex2 => Scheme::Imex(2),
+            Self::Dopri5 => return Family::Adaptive(AdaptiveScheme::Dopri5),
+            Self::Dop853 => return Family::Adaptive(AdaptiveScheme::Dop853),
+            Self::Rodas5p => return Family::Adaptive(AdaptiveScheme::Rodas5p),
+            Self::Switching => return Family::Adaptive(AdaptiveScheme::Switching),
+        })
+    }
+}
+
+impl Solver {
+    /// Whether its steps or its tolerances are left to be chosen.
+    pub(crate) fn is_open(&self) -> bool {
+        (self.steps, self.dt, self.rtol, self.atol) == (None, None, None, None)
+    }
+
+    pub(super) fn is_adaptive(&self) -> bool {
+        self.scheme.map_or(self.steps.is_none() && self.dt.is_none(), spec::Scheme::is_adaptive)
+    }
+}
+
+/// What a solver is for.
+pub(super) struct Task<'a> {
+    pub(super) role: &'a str,
+    pub(super) system: &'a System,
+    pub(super) boundaries: &'a [f64],
+    pub(super) breaks: &'a Breaks,
+    pub(super) noise: Option<Noise>,
+    /// The footprint, if it is known. An implicit scheme's takes long to find.
+    pub(super) footprint: Option<Footprint>,
+}
+
+impl Task<'_> {
+    /// A solver that is open stays so in the spec, and has a stand-in for its steps here.
+    pub(super) fn integrator(&self, solver: &mut Solver) -> Result<Integrator, SpecError> {
+        let (role, system) = (self.role, self.system);
+        let usual = if solver.is_adaptive() { spec::Scheme::Switching } else { spec::Scheme::Rk4 };
+        let (stepping, footprint) = match solver.scheme.get_or_insert(usual).family() {
+            Family::Fixed(scheme) => {
+                let recipe = Recipe { scheme, noise: self.noise };
+                (
+                    Stepping::Fixed(self.fixed(solver, recipe)?),
+                    self.footprint.or_else(|| Footprint::of(system, recipe)),
+                )
+            }
+            Family::Adaptive(scheme) => (
+                Stepping::Adaptive(self.control(solver, scheme)?),
+                self.footprint.or_else(|| Footprint::of_adaptive(system, scheme)),
+            ),
+        };
+        let footprint = footprint.ok_or_else(|| {
+            SpecError::new(
+                self.pointer("scheme"),
+                "This problem's Jacobian is too large for an implicit scheme: use fewer points, or an explicit or IMEX scheme.",
+            )
+        })?;
+        require(footprint.operations <= MAX_KERNEL_OPERATIONS, "/problem/equations", || {
+            format!(
+                "A step of the {role} scheme takes about {} operations, and the limit is {MAX_KERNEL_OPERATIONS}.",
+                footprint.operations
+            )
+        })?;
+        require(footprint.is_addressable(), "/problem/grid", || {
+            format!("This grid is too large for memory: the {role} scheme's stages pass 2 GiB for one slice.")
+        })?;
+        Ok(Integrator { stepping, footprint })
+    }
+
+    fn fixed(&self, solver: &Solver, recipe: Recipe) -> Result<Fixed, SpecError> {
+        let adaptive_keys = [
+            ("rtol", solver.rtol.is_some()),
+            ("atol", solver.atol.is_some()),
+            ("max_steps", solver.max_steps.is_some()),
+        ];
+        if let Some((key, _)) = adaptive_keys.into_iter().find(|&(_, is_given)| is_given) {
+            let detail = "This is for an adaptive scheme, which takes no `steps` or `dt`: `dopri5`, `dop853`, `rodas5p`, \
+                          or `switching` by default.";
+            return Err(SpecError::new(self.pointer(key), detail));
+        }
+        let length = (self.boundaries[self.boundaries.len() - 1] - self.boundaries[0]).abs();
+        let (pointer, longest_step) = match (solver.steps, solver.dt) {
+            (steps, None) => (self.pointer("steps"), length / steps.unwrap_or(1) as f64),
+            (None, Some(dt)) => (self.pointer("dt"), dt),
+            _ => return Err(SpecError::new(pointer_to("", self.role), "Give either `steps` or `dt`.")),
+        };
+        require(solver.steps != Some(0), &pointer, || "This must be at least 1.".into())?;
+        require(length / positive(longest_step, &pointer)? <= MAX_STEPS as f64, &pointer, || {
+            format!("A solver may take at most {MAX_STEPS:e} steps.")
+        })?;
+        Ok(Fixed {
+            recipe,
+            longest_step,
+            schedule: Schedule::new(self.boundaries, self.breaks, longest_step),
+        })
+    }
+
+    fn control(&self, solver: &mut Solver, scheme: AdaptiveScheme) -> Result<Control, SpecError> {
+        let fixed_key = if solver.dt.is_some() { "dt" } else { "steps" };
+        require(solver.steps.is_none() && solver.dt.is_none(), &self.pointer(fixed_key), || {
+            "This scheme chooses its own steps: give `rtol` instead.".into()
+        })?;
+        let usual = USUAL_TOLERANCES[usize::from(!self.system.grid().axes.is_empty())];
+        let relative = if solver.is_open() { usual } else { *solver.rtol.get_or_insert(usual) };
+        let [least, most] = TOLERANCES;
+        require((least..=most).contains(&relative), &self.pointer("rtol"), || {
+            format!("This must be from {least:e} to {most}, but it is {relative:e}.")
+        })?;
+        let absolute = solver.atol.map(|atol| positive(atol, &self.pointer("atol"))).transpose()?;
+        let usual = Control::new(relative);
+        let most_steps = *solver.max_steps.get_or_insert(usual.most_steps);
+        require((1..=MAX_STEPS).contains(&most_steps), &self.pointer("max_steps"), || {
+            format!("This must be from 1 to {MAX_STEPS:e}.")
+        })?;
+        Ok(Control { scheme, absolute: absolute.map(|atol| atol.max(1e-300)), most_steps, ..usual })
+    }
+
+    fn pointer(&self, key: &str) -> String {
+        format!("/{}/{key}", self.role)
+    }
+}

@@ -1,0 +1,158 @@
+//! The verdict on a run, in words: what to doubt, and what to change.
+
+use paratime_parareal::{MEANINGLESS, Stop};
+use paratime_propagator::Propagator;
+
+use super::Run;
+use super::check::{Chaos, DOUBTFUL, Verdict};
+use super::words::{Figure, duration, plural, rounded_up, share};
+use crate::Timings;
+use crate::limits::MAX_BREAKPOINTS;
+use crate::resolve::{Stepping, TOLERANCES};
+
+/// A solver is far finer than it need be if it has so many times the steps, and takes so many estimated nanoseconds.
+const WASTEFUL: [f64; 2] = [10.0, 1e6];
+
+/// An error estimate is worth a word if it is so many times the tolerance.
+const UNEXPECTED: f64 = 100.0;
+
+impl Run<'_, '_> {
+    /// `serial_seconds` is the measured or estimated time of a serial solve, and `seconds` that of this one.
+    pub(super) fn advice(&self, timings: &Timings, [seconds, serial_seconds]: [f64; 2]) -> Vec<String> {
+        let verdict = self.relay.settled.verdict.unwrap_or_default();
+        let accuracy = self.lost_to_chaos(&verdict).map(|chaos| vec![chaos]).unwrap_or_else(|| {
+            [self.too_coarse(&verdict), self.has_drifted(), self.too_fine(&verdict)]
+                .into_iter()
+                .flatten()
+                .collect()
+        });
+        let passed_over = self.experiment.frame.interruptions.is_partial.then(|| {
+            format!(
+                "A condition on `t` changes more than {MAX_BREAKPOINTS} times, so steps do not stop at it. They lose \
+                 accuracy there, and an adaptive one may pass over a short pulse."
+            )
+        });
+        accuracy
+            .into_iter()
+            .chain(passed_over)
+            .chain(self.no_gain(timings, seconds, serial_seconds))
+            .collect()
+    }
+
+    fn lost_to_chaos(&self, verdict: &Verdict) -> Option<String> {
+        let (Chaos { rate, seed }, [start, end]) = (verdict.chaos?, self.experiment.span());
+        let own = verdict.error.is_some_and(|error| error >= MEANINGLESS);
+        let by_solver =
+            own.then(|| (libm::log(MEANINGLESS / seed) / rate).clamp(0.0, 0.9 * (end - start).abs()));
+        let by_iteration = self.solution().lost_at.map(|time| (time - start).abs());
+        let horizon = by_solver.into_iter().chain(by_iteration).reduce(f64::min)?;
+        let remedy = if own {
+            format!(
+                "A solver that is ten times as accurate adds only {:.2} to that: trust the solution's statistics, and not its course.",
+                Figure(std::f64::consts::LN_10 / rate)
+            )
+        } else {
+            "The fine solver itself is accurate enough: lower `tolerance`, or use the method `auto`.".into()
+        };
+        Some(format!(
+            "Chaos has made the end state meaningless: errors double in about {:.2} units of time, and the solution is \
+             true only up to about t = {:.3}. {remedy}",
+            Figure(std::f64::consts::LN_2 / rate),
+            Figure(start + horizon.copysign(end - start)),
+        ))
+    }
+
+    fn too_coarse(&self, verdict: &Verdict) -> Option<String> {
+        // What is added up from stretches errs on the high side.
+        let least = if verdict.is_sampled { MEANINGLESS } else { DOUBTFUL };
+        let error = verdict.error.filter(|&error| error > least && self.experiment.bands.is_none())?;
+        let remedy = match &self.experiment.setup.fine.stepping {
+            Stepping::Fixed(_) => match verdict.enough_step {
+                Some(step) => format!("Try {}, or an adaptive solver.", self.steps_of(step)),
+                None => "Try more steps, or an adaptive solver.".into(),
+            },
+            Stepping::Adaptive(control) => {
+                match control.relative * self.settings.tolerance / error.min(1.0) {
+                    rtol if control.relative > 10.0 * TOLERANCES[0] => {
+                        let too = if control.absolute.is_some() { ", and `atol` lowered alike" } else { "" };
+                        format!("Try \"rtol\": {:.0e}{too}.", rtol.max(TOLERANCES[0]))
+                    }
+                    _ => "The problem is too sensitive for double precision to do much better.".into(),
+                }
+            }
+        };
+        Some(format!(
+            "The fine solver is too coarse: its error in `{}` {} {error:.0e} of that variable's size. {remedy}",
+            self.experiment.system.variables()[verdict.variable],
+            if verdict.is_sampled { "may reach" } else { "is about" },
+        ))
+    }
+
+    fn too_fine(&self, verdict: &Verdict) -> Option<String> {
+        let (step, tally) =
+            (verdict.enough_step.filter(|_| self.experiment.bands.is_none())?, self.solution().tally);
+        let excess = tally.steps as f64 / self.steps_at(step);
+        (excess >= WASTEFUL[0] && self.fine.cost(tally) >= WASTEFUL[1]).then(|| {
+            format!(
+                "The fine solver is far finer than the accuracy needs: {} keeps its error within the tolerance of {:e}, \
+                 with {:.2} times less work.",
+                self.steps_of(step),
+                self.settings.tolerance,
+                Figure(excess),
+            )
+        })
+    }
+
+    fn has_drifted(&self) -> Option<String> {
+        let solution = self.solution();
+        (solution.converged && solution.error_estimate > UNEXPECTED * self.settings.tolerance).then(|| {
+            format!(
+                "The jumps between slices add up: the solution may be {:.0e} from the serial one, in scaled units. Lower \
+                 `tolerance`{}.",
+                solution.error_estimate.min(1.0),
+                if self.settings.stop == Stop::Increment { ", or set `stop` to `defect`" } else { "" },
+            )
+        })
+    }
+
+    fn no_gain(&self, timings: &Timings, seconds: f64, serial_seconds: f64) -> Option<String> {
+        if self.helpers.coarse.is_none() {
+            let cause = self.relay.settled.no_gain.as_ref()?;
+            return Some(format!("Time parallelism gains nothing here, because {cause}."));
+        }
+        let (history, slices) = (&self.solution().history, self.problem.slices());
+        let solves: usize = history.iter().map(|iteration| iteration.slices + iteration.probes).sum();
+        let cause = if timings.fine_seconds >= 0.5 * seconds {
+            format!(
+                "its {} solved each slice {:.2} times on average, and this machine solves only {} at once",
+                plural(history.len(), "iteration"),
+                Figure(solves as f64 / slices as f64),
+                self.fine.concurrency().min(self.settings.window),
+            )
+        } else if timings.coarse_seconds + timings.model_seconds >= 0.25 * seconds {
+            format!(
+                "the coarse solver took {} of the time and the model {}, and those run one slice after another",
+                share(timings.coarse_seconds / seconds),
+                share(timings.model_seconds / seconds),
+            )
+        } else {
+            "the solve is too short to repay setting it up".into()
+        };
+        (self.solution().converged && seconds >= serial_seconds).then(|| {
+            format!(
+                "This was no faster than a serial solve, which takes about {}, because {cause}. The method `auto` picks \
+                 the faster way.",
+                duration(serial_seconds)
+            )
+        })
+    }
+
+    fn steps_at(&self, step: f64) -> f64 {
+        let [start, end] = self.experiment.span();
+        rounded_up((end - start).abs() / step)
+    }
+
+    fn steps_of(&self, step: f64) -> String {
+        format!("\"steps\": {}", self.steps_at(step))
+    }
+}

@@ -1,0 +1,117 @@
+//! How long fine solves take: timed on this machine, or projected onto a cluster.
+
+use std::time::{Duration, Instant};
+
+use paratime_kernels::Control;
+use paratime_parareal::Tally;
+use paratime_propagator::{Leg, Status};
+
+use super::Planner;
+use crate::Failure;
+use crate::run::engine::{Engine, Setting};
+
+/// The tolerance of the rough solve that shows how an adaptive solver's work is spread over the span.
+const ROUGH_TOLERANCE: f64 = 1e-3;
+
+#[derive(Debug, Clone, Copy)]
+pub(in crate::run) struct Speeds {
+    /// The seconds of a serial solve.
+    pub(in crate::run) serial: f64,
+    /// The slices that a sweep needs to use the machine fully.
+    pub(super) batch: usize,
+    /// A sweep's time rises with each so many slices.
+    granule: usize,
+    /// The time of a full batch, as a multiple of that of one slice alone.
+    slowdown: f64,
+}
+
+impl Speeds {
+    /// The cost model of Gattiglio, Grigoryeva and Tamborrino: a processor takes one slice at a time, and
+    /// sending states costs nothing. A speed-up is then over one processor.
+    pub(in crate::run) fn on_cluster(self, processors: usize) -> Self {
+        // A lone slice of a grid has been timed on all threads.
+        let serial = if self.granule == self.batch { self.serial * self.slowdown } else { self.serial };
+        Self { serial, batch: processors, granule: processors, slowdown: 1.0 }
+    }
+
+    /// The seconds of a sweep over so many legs, given the mean and the largest share of the span that one has.
+    pub(super) fn sweep(&self, legs: usize, [mean, largest]: [f64; 2]) -> f64 {
+        let batches =
+            if legs > 1 { legs.next_multiple_of(self.granule) as f64 / self.batch as f64 } else { 0.0 };
+        self.serial * largest.max(mean * batches * self.slowdown)
+    }
+
+    /// The most that any sweep could gain.
+    pub(super) fn best_gain(&self) -> f64 {
+        self.batch as f64 / self.slowdown.max(1.0)
+    }
+}
+
+impl Planner<'_, '_> {
+    /// Times the fine solver for about `time` on one slice, and as long on a batch.
+    pub(in crate::run) fn time_fine(&mut self, time: Duration) -> Result<Speeds, Failure> {
+        let (threads, span) = (rayon::current_num_threads(), self.experiment.span());
+        let Some(fixed) = self.experiment.setup.fine.fixed() else {
+            return Ok(Speeds {
+                serial: self.time_adaptive(4 * time)?,
+                batch: threads,
+                granule: threads,
+                slowdown: 1.0,
+            });
+        };
+        self.fine.set(Setting::Steps(self.experiment.schedule(&span, fixed.longest_step)));
+        let batch = self.fine.stepper().map_or(threads, |stepper| stepper.best_batch());
+        let lone = self.seconds_per_step(1, time)?;
+        let slowdown = if batch > 1 { (self.seconds_per_step(batch, time)? / lone).max(1.0) } else { 1.0 };
+        let granule = if batch > threads { threads * self.resources.isa.width() } else { threads };
+        Ok(Speeds { serial: lone * fixed.schedule.total() as f64, batch, granule, slowdown })
+    }
+
+    fn seconds_per_step(&mut self, legs: usize, time: Duration) -> Result<f64, Failure> {
+        let mut legs = vec![self.whole_leg(); legs];
+        // The first turn wakes the threads and fills the caches. Of the others, the least disturbed counts.
+        let mut best = f64::INFINITY;
+        for turn in [time / 8, time / 2, time / 2] {
+            let steps =
+                |legs: &[Leg]| legs.iter().map(|leg| leg.steps).sum::<u64>() as f64 / legs.len() as f64;
+            let (before, started) = (steps(&legs), Instant::now());
+            self.relay.finish(&mut self.fine, &mut legs, Some(started + turn))?;
+            best = best.min(started.elapsed().as_secs_f64() / (steps(&legs) - before));
+        }
+        Ok(if best.is_finite() {
+            best
+        } else {
+            1e-9 * self.fine.cost(Tally { steps: 1, ..Tally::default() })
+        })
+    }
+
+    fn time_adaptive(&mut self, time: Duration) -> Result<f64, Failure> {
+        let (own, seconds) = self.time_leg(self.whole_leg(), time)?;
+        let Setting::Tolerances(control) = self.fine.setting() else {
+            unreachable!("the solver is adaptive")
+        };
+        if !own.is_open() {
+            return Ok(seconds);
+        }
+        self.fine
+            .set(Setting::Tolerances(Control { relative: control.relative.max(ROUGH_TOLERANCE), ..control }));
+        let (done, _) = self.time_leg(Leg { span: [own.span[0], own.time], ..self.whole_leg() }, time)?;
+        let (rest, _) = self.time_leg(Leg::new(0, [own.time, own.span[1]], own.state.clone()), time)?;
+        let work = |fine: &Engine, leg: &Leg| fine.cost(Tally::of(leg)) / leg.share_done();
+        let by_rough = 1.0 + work(&self.fine, &rest) / work(&self.fine, &done);
+        self.fine.set(Setting::Tolerances(control));
+        let is_usable =
+            by_rough.is_finite() && done.status != Status::Failed && rest.status != Status::Failed;
+        Ok(seconds * if is_usable { by_rough } else { own.share_done().max(f64::EPSILON).recip() })
+    }
+
+    fn time_leg(&mut self, mut leg: Leg, time: Duration) -> Result<(Leg, f64), Failure> {
+        let started = Instant::now();
+        self.relay.finish(&mut self.fine, std::slice::from_mut(&mut leg), Some(started + time))?;
+        Ok((leg, started.elapsed().as_secs_f64()))
+    }
+
+    pub(super) fn whole_leg(&self) -> Leg {
+        Leg::new(0, self.experiment.span(), self.initial.clone())
+    }
+}

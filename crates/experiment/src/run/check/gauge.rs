@@ -1,0 +1,207 @@
+//! Measures the fine solver's error, by solving a stretch of the span again with other steps.
+//!
+//! Its budgets are in estimated nanoseconds and never timings, so its findings are the same on every machine.
+
+use paratime_kernels::{Control, Schedule};
+use paratime_parareal::{Problem, Tally, Yardstick};
+use paratime_propagator::{Leg, State, Status};
+
+use crate::run::engine::{Engine, Setting};
+use crate::run::relay::Relay;
+use crate::{Experiment, Failure};
+
+/// A tolerance is checked against one that is so many times tighter or looser, within these bounds.
+const TIGHTENING: f64 = 32.0;
+const TIGHTEST: f64 = 1e-15;
+const LOOSEST: f64 = 1e-4;
+
+/// A scaled error from which two solves have little to do with each other.
+const SATURATED: f64 = 0.3;
+
+/// How many times along a stretch two solves are compared at.
+pub(crate) fn most_checkpoints(is_on_grid: bool) -> usize {
+    if is_on_grid { 4 } else { 12 }
+}
+
+/// A part of the span.
+#[derive(Clone, Copy)]
+pub(in crate::run) struct Stretch<'a> {
+    pub(in crate::run) span: [f64; 2],
+    /// Some states of the solution, which give the variables' sizes. The last is at the stretch's start.
+    pub(in crate::run) past: &'a [&'a [f64]],
+}
+
+impl Stretch<'_> {
+    pub(super) fn leg(&self) -> Leg {
+        Leg::new(0, self.span, State::from(self.past[self.past.len() - 1]))
+    }
+}
+
+/// How far apart two solves of a stretch are, in scaled units.
+#[derive(Debug, Clone, Copy, Default)]
+pub(in crate::run) struct Gap {
+    pub(in crate::run) size: f64,
+    /// The same over the stretch's first half.
+    pub(super) early_size: f64,
+    pub(in crate::run) variable: usize,
+}
+
+pub(in crate::run) struct Gauge<'g, 'e, 'r> {
+    pub(in crate::run) experiment: &'g Experiment,
+    pub(in crate::run) problem: &'g Problem,
+    pub(in crate::run) relay: &'g mut Relay<'r>,
+    /// It is left with the setting of its last use.
+    pub(in crate::run) engine: &'g mut Engine<'e>,
+    /// The estimated nanoseconds that may still be spent.
+    pub(in crate::run) budget: f64,
+}
+
+impl Gauge<'_, '_, '_> {
+    /// Whether some fixed steps are within the budget.
+    pub(super) fn affords(&self, steps: u64) -> bool {
+        self.engine.cost(Tally { steps, ..Tally::default() }) <= self.budget
+    }
+
+    /// Takes a leg to its end; `None` if it fails, or if an adaptive solver runs out of budget.
+    pub(super) fn cross(&mut self, setting: Setting, leg: Leg) -> Result<Option<Leg>, Failure> {
+        Ok(Some(self.advance(setting, leg)?).filter(|leg| leg.status == Status::Finished))
+    }
+
+    /// Takes it as far as it goes.
+    pub(super) fn advance(&mut self, setting: Setting, mut leg: Leg) -> Result<Leg, Failure> {
+        self.engine.set(match setting {
+            Setting::Tolerances(control) => {
+                Setting::Tolerances(Control { most_cost: self.budget, ..control })
+            }
+            steps => steps,
+        });
+        self.relay.finish(self.engine, std::slice::from_mut(&mut leg), None)?;
+        self.budget -= self.engine.cost(Tally::of(&leg));
+        Ok(leg)
+    }
+
+    /// The times inside a stretch at which solves are compared. At even times a periodic solution could be met
+    /// at its zeros alone.
+    fn checkpoints(&self, [start, end]: [f64; 2]) -> Vec<f64> {
+        let count = most_checkpoints(self.experiment.is_on_grid());
+        let uneven =
+            |index: usize| index as f64 - 0.5 * (index as f64 * std::f64::consts::GOLDEN_RATIO).fract();
+        (1..count).map(|index| start + (end - start) * uneven(index) / count as f64).collect()
+    }
+
+    /// The states at the checkpoints of a stretch and at its end, one after another.
+    pub(super) fn trace(&mut self, setting: Setting, stretch: Stretch) -> Result<Option<Vec<f64>>, Failure> {
+        self.trace_at(self.checkpoints(stretch.span), setting, stretch)
+    }
+
+    fn trace_at(
+        &mut self,
+        sample_times: Vec<f64>,
+        setting: Setting,
+        stretch: Stretch,
+    ) -> Result<Option<Vec<f64>>, Failure> {
+        let leg = Leg { sample_times, ..stretch.leg() };
+        Ok(self.cross(setting, leg)?.map(|mut leg| {
+            leg.samples.extend_from_slice(&leg.state);
+            leg.samples
+        }))
+    }
+
+    pub(super) fn states<'t>(&self, trace: &'t [f64]) -> impl Iterator<Item = Option<&'t [f64]>> + use<'t> {
+        trace.chunks_exact(self.problem.initial.len()).map(Some)
+    }
+
+    /// Compares a trace with the `others` that there are at its times. `floor` is the least scale.
+    pub(super) fn gap<'s>(
+        &self,
+        Stretch { past, .. }: Stretch,
+        trace: &[f64],
+        others: impl Iterator<Item = Option<&'s [f64]>>,
+        floor: f64,
+    ) -> Gap {
+        let (problem, states) = (self.problem, trace.chunks_exact(self.problem.initial.len()));
+        let mut yardstick = Yardstick::for_solves(problem, past.iter().copied().chain(states.clone()), floor);
+        past.iter().for_each(|state| yardstick.step_to(problem, state));
+        let (mut gap, count, mut checkpoint) = (Gap::default(), states.len(), None);
+        for (index, (state, other)) in states.zip(others).enumerate() {
+            // The times of a solution's own states may be even, so the last checkpoint lends them its scale.
+            checkpoint = other.map_or(Some(state), |_| checkpoint);
+            checkpoint.into_iter().chain([state]).for_each(|state| yardstick.step_to(problem, state));
+            let (size, variable) = other.map_or((0.0, 0), |other| yardstick.worst(problem, state, other));
+            if size > gap.size {
+                (gap.size, gap.variable) = (size, variable);
+            }
+            if 2 * index < count {
+                gap.early_size = gap.size;
+            }
+        }
+        gap
+    }
+
+    /// The error of an adaptive solver's solution, which has these states after the start, the last at the end.
+    /// A solve with a looser tolerance, which costs half as much, is wrong by that much more.
+    pub(super) fn error_of_solution(
+        &mut self,
+        control: Control,
+        known: &[(f64, &[f64])],
+    ) -> Result<Option<Gap>, Failure> {
+        let whole = Stretch { span: self.experiment.span(), past: &[&self.problem.initial] };
+        let mut times: Vec<_> = self.checkpoints(whole.span).into_iter().map(|time| (time, None)).collect();
+        times.extend(known.iter().map(|&(time, state)| (time, Some(state))));
+        times.sort_by(|a, b| (a.0 - whole.span[0]).abs().total_cmp(&(b.0 - whole.span[0]).abs()));
+
+        let factor = if control.relative * TIGHTENING <= LOOSEST { TIGHTENING } else { TIGHTENING.recip() };
+        let inside = times[..times.len() - 1].iter().map(|&(time, _)| time).collect();
+        let trace = self.trace_at(inside, Setting::Tolerances(scaled(control, factor)), whole)?;
+        let gap =
+            trace.map(|trace| self.gap(whole, &trace, times.iter().map(|&(_, state)| state), floor(control)));
+        // A large error no longer follows the tolerance.
+        Ok(gap.map(|gap| Gap {
+            size: gap.size / if gap.size < SATURATED { factor.max(1.0) } else { 1.0 },
+            ..gap
+        }))
+    }
+
+    /// The error of an adaptive solver across a stretch.
+    pub(in crate::run) fn error_of_tolerances(
+        &mut self,
+        control: Control,
+        stretch: Stretch,
+    ) -> Result<Option<Gap>, Failure> {
+        self.compare(
+            [control, scaled(control, TIGHTENING.recip())].map(Setting::Tolerances),
+            stretch,
+            floor(control),
+        )
+    }
+
+    /// The error of some fixed steps across a stretch, but for a factor near 1.
+    pub(super) fn error_of_steps(
+        &mut self,
+        schedule: Schedule,
+        stretch: Stretch,
+    ) -> Result<Option<Gap>, Failure> {
+        self.compare([schedule.clone(), schedule.halved()].map(Setting::Steps), stretch, 0.0)
+    }
+
+    fn compare(
+        &mut self,
+        [own, truer]: [Setting; 2],
+        stretch: Stretch,
+        floor: f64,
+    ) -> Result<Option<Gap>, Failure> {
+        let Some(own) = self.trace(own, stretch)? else { return Ok(None) };
+        Ok(self.trace(truer, stretch)?.map(|truer| self.gap(stretch, &truer, self.states(&own), floor)))
+    }
+}
+
+fn scaled(control: Control, factor: f64) -> Control {
+    let (relative, absolute) =
+        ((control.relative * factor).max(TIGHTEST), control.absolute.map(|atol| atol * factor));
+    Control { relative, absolute, ..control }
+}
+
+/// The size below which the user has asked for no relative accuracy.
+fn floor(control: Control) -> f64 {
+    control.absolute.map_or(0.0, |atol| atol / control.relative)
+}

@@ -1,0 +1,98 @@
+//! How fast small errors grow along the solution, by Benettin's method: a neighbouring solution is followed,
+//! and drawn back towards the first whenever it has strayed.
+
+use paratime_parareal::Tally;
+use paratime_propagator::{Leg, State};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::gauge::Gauge;
+use crate::Failure;
+use crate::run::engine::Setting;
+
+/// The neighbour's distance, relative to each variable's largest size.
+const DISTANCE: f64 = 1e-7;
+
+/// Growth, as a logarithm, from which it counts as chaos if it keeps up; and past which it stops looking.
+const CHAOTIC: f64 = 7.0;
+const ENOUGH: f64 = 45.0;
+
+/// Growth keeps up if this share of it comes in the second half. A power of the time falls short of that.
+const LATE_SHARE: f64 = 0.2;
+
+/// The first stretch and the longest, as shares of the span.
+const STRETCHES: [f64; 2] = [1e-6, 1.0 / 16.0];
+
+/// A variable below this share of the largest may be only its round-off.
+const NEGLIGIBLE: f64 = 1e-11;
+
+impl Gauge<'_, '_, '_> {
+    /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch,
+    /// and `shortest` is the least that one can be.
+    pub(super) fn growth_rate(
+        &mut self,
+        shortest: f64,
+        setting: impl Fn([f64; 2]) -> Setting,
+    ) -> Result<Option<f64>, Failure> {
+        let ([start, end], points) = (self.experiment.span(), self.experiment.system.grid().points());
+        let (whole, mut random) = ((end - start).abs(), Pcg64Mcg::seed_from_u64(0));
+        let (mut time, mut state, mut length) =
+            (start, self.problem.initial.clone(), (STRETCHES[0] * whole).max(shortest));
+        let (mut direction, mut peaks) = (vec![0.0; state.len()], vec![0.0; self.problem.bounds.len()]);
+        let (mut growth, mut record) = (0.0, vec![(0.0, 0.0)]);
+        while time != end && growth < ENOUGH && self.affords(2) {
+            if direction.iter().all(|&part| part == 0.0) {
+                direction =
+                    state.iter().map(|value| DISTANCE * value * random.random_range(-1.0..1.0)).collect();
+            }
+            let span = [
+                time,
+                if 1.5 * length > (end - time).abs() { end } else { time + length.copysign(end - start) },
+            ];
+            let neighbour: State = state.iter().zip(&direction).map(|(value, part)| value + part).collect();
+            let Some(own) = self.cross(setting(span), Leg::new(0, span, state.clone()))? else { break };
+            let Some(other) = self.cross(setting(span), Leg::new(0, span, neighbour))? else { break };
+
+            let before = scaled_size(&direction, &state, &mut peaks, points);
+            direction
+                .iter_mut()
+                .zip(other.state.iter().zip(&*own.state))
+                .for_each(|(part, (a, b))| *part = a - b);
+            let after = scaled_size(&direction, &own.state, &mut peaks, points);
+            let factor = Some(after / before).filter(|factor| factor.is_normal()).unwrap_or(0.0);
+            direction
+                .iter_mut()
+                .for_each(|part| *part = if after.is_normal() { *part * (DISTANCE / after) } else { 0.0 });
+            // Errors arise all along, so those that have died away are of no account.
+            growth = (growth + libm::log(factor)).max(0.0);
+            (time, state) = (span[1], own.state.clone());
+            record.push(((time - start).abs(), growth));
+
+            let affordable = length * self.budget / (3.0 * self.engine.cost(Tally::of(&own)));
+            let wanted = length
+                * if factor > 1e3 {
+                    0.5
+                } else if factor < 10.0 {
+                    3.0
+                } else {
+                    1.0
+                };
+            length = wanted.min(STRETCHES[1] * whole).min(affordable).max(shortest).max(1e-3 * length);
+        }
+        let covered = (time - start).abs();
+        let halfway = record[record.partition_point(|&(time, _)| time <= covered / 2.0) - 1].1;
+        Ok((growth > CHAOTIC && growth - halfway > LATE_SHARE * growth).then_some(growth / covered))
+    }
+}
+
+/// The largest part of a difference, relative to its variable's largest size up to `state`.
+fn scaled_size(difference: &[f64], state: &[f64], peaks: &mut [f64], points: usize) -> f64 {
+    let largest = |values: &[f64]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+    peaks
+        .iter_mut()
+        .zip(state.chunks_exact(points))
+        .for_each(|(peak, values)| *peak = peak.max(largest(values)));
+    let floor = NEGLIGIBLE * largest(peaks);
+    let parts = difference.chunks_exact(points).zip(&*peaks).filter(|&(_, &peak)| peak > floor);
+    parts.map(|(parts, peak)| largest(parts) / peak).fold(0.0, f64::max)
+}

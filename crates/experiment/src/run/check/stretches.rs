@@ -1,0 +1,96 @@
+//! The error of a solver whose whole span is too dear to solve again: from a few short stretches of it.
+
+use paratime_kernels::{AdaptiveScheme, Control};
+use paratime_parareal::Tally;
+
+use super::gauge::{Gap, Gauge, Stretch};
+use crate::Failure;
+use crate::resolve::Stepping;
+use crate::run::engine::Setting;
+
+/// The most stretches. There are fewer if each would have fewer than the second number of steps.
+const MOST_STRETCHES: usize = 4;
+const USEFUL_STEPS: f64 = 16.0;
+
+/// Whatever the budget, a stretch has so many fixed steps, or adaptive ones.
+const LEAST_STEPS: [f64; 2] = [2.0, 6.0];
+
+/// Tighter tolerances may take so many times the steps.
+const MORE_STEPS: u64 = 10;
+
+impl Gauge<'_, '_, '_> {
+    /// The error that the solver makes over the span if none of it grows. It took the steps in `tally`, and its
+    /// solution has these `landmarks`.
+    pub(super) fn add_up_stretches(
+        &mut self,
+        stepping: &Stepping,
+        tally: Tally,
+        landmarks: &[(f64, &[f64])],
+    ) -> Result<Option<Gap>, Failure> {
+        let (times, states): (Vec<f64>, Vec<&[f64]>) =
+            landmarks[..landmarks.len() - 1].iter().copied().unzip();
+        let affordable = tally.steps as f64 * self.budget / (3.0 * self.engine.cost(tally));
+        let count = ((affordable / USEFUL_STEPS) as usize).clamp(1, MOST_STRETCHES).min(times.len());
+        let (mut sum, mut found, mut covered, mut worst) = (Gap::default(), 0.0, 0, 0.0);
+        self.budget = f64::INFINITY;
+        // The start is often rough, with errors that soon die away, so it is taken only for want of another.
+        for index in (0..count).map(|stretch| (2 * stretch + 1) * times.len() / (2 * count)) {
+            let rest = Stretch { span: [times[index], self.experiment.span()[1]], past: &states[..=index] };
+            let Some((gap, steps)) =
+                self.error_of_first_steps(stepping, tally, rest, affordable / count as f64)?
+            else {
+                continue;
+            };
+            (sum.size, sum.early_size, found, covered) =
+                (sum.size + gap.size, sum.early_size + gap.early_size, found + 1.0, covered + steps);
+            if gap.size > worst {
+                (worst, sum.variable) = (gap.size, gap.variable);
+            }
+        }
+        // An error that did not pile up within a stretch is being damped, and will not pile up beyond it.
+        let piling = libm::log2(sum.size / sum.early_size).clamp(0.0, 1.0);
+        let (mean, stretches) = (sum.size / found, tally.steps as f64 / covered as f64 * found);
+        let size = if mean > 0.0 { mean * libm::pow(stretches.max(1.0), piling) } else { 0.0 };
+        Ok((covered > 0).then_some(Gap { size, ..sum }))
+    }
+
+    /// The error of about so many steps into `rest`, and how many there were.
+    fn error_of_first_steps(
+        &mut self,
+        stepping: &Stepping,
+        tally: Tally,
+        rest: Stretch,
+        steps: f64,
+    ) -> Result<Option<(Gap, u64)>, Failure> {
+        let [start, end] = rest.span;
+        match stepping {
+            Stepping::Fixed(fixed) => {
+                let step = fixed.schedule.longest().abs();
+                let span = [
+                    start,
+                    start
+                        + (step * steps.max(LEAST_STEPS[0]).floor())
+                            .min((end - start).abs())
+                            .copysign(end - start),
+                ];
+                let schedule = self.experiment.schedule(&span, step);
+                let steps = schedule.total();
+                Ok(self.error_of_steps(schedule, Stretch { span, ..rest })?.map(|gap| (gap, steps)))
+            }
+            Stepping::Adaptive(control) => {
+                // A few steps are too few to detect stiffness anew.
+                let explicit =
+                    self.engine.cost(Tally { steps: tally.steps - tally.stiff_steps, ..Tally::default() });
+                let is_stiff = explicit < 0.5 * self.engine.cost(tally);
+                let scheme = if is_stiff { AdaptiveScheme::Rodas5p } else { control.explicit_scheme() };
+                let control = Control { scheme, most_steps: steps.max(LEAST_STEPS[1]) as u64, ..*control };
+                let reached = self.advance(Setting::Tolerances(control), rest.leg())?;
+                let (stretch, most_steps) =
+                    (Stretch { span: [start, reached.time], ..rest }, MORE_STEPS * control.most_steps);
+                Ok(self
+                    .error_of_tolerances(Control { most_steps, ..control }, stretch)?
+                    .map(|gap| (gap, reached.steps)))
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! A compiled solver of either kind.
+
+use std::time::Instant;
+
+use paratime_kernels::{Adaptive, Control, Costs, Cursor, Isa, Schedule, Scheme, Stepper, Steps};
+use paratime_parareal::{Problem, Settings, Solvers, Tally};
+use paratime_propagator::{Leg, Propagator, State};
+
+use super::internal;
+use crate::resolve::{Integrator, Stepping};
+use crate::{Experiment, Failure};
+
+/// The tolerance of the solver that carries errors forward.
+const CARRIER_TOLERANCE: f64 = 1e-9;
+
+/// It may cost this share of a solve, or so many estimated nanoseconds.
+const CARRIER_SHARE: f64 = 0.1;
+const CARRIER_ALLOWANCE: f64 = 5e6;
+
+/// The estimated nanoseconds of compiling an operation, for every width that a sweep needs.
+const COMPILE_COST: f64 = 400.0;
+
+pub(super) enum Engine<'a> {
+    Fixed { stepper: Box<Stepper>, costs: Costs, scheme: Scheme },
+    Adaptive(Box<Adaptive<'a>>),
+}
+
+/// How finely an engine steps. It must be of the engine's own kind.
+#[derive(Clone)]
+pub(super) enum Setting {
+    Steps(Schedule),
+    Tolerances(Control),
+}
+
+impl Engine<'_> {
+    pub(super) fn setting(&self) -> Setting {
+        match self {
+            Self::Fixed { stepper, .. } => Setting::Steps(stepper.schedule().clone()),
+            Self::Adaptive(adaptive) => Setting::Tolerances(adaptive.control()),
+        }
+    }
+
+    pub(super) fn set(&mut self, setting: Setting) {
+        match (self, setting) {
+            (Self::Fixed { stepper, .. }, Setting::Steps(schedule)) => stepper.set_schedule(schedule),
+            (Self::Adaptive(adaptive), Setting::Tolerances(control)) => adaptive.set_control(control),
+            _ => unreachable!("a setting is made from the engine's own"),
+        }
+    }
+
+    pub(super) fn stepper(&mut self) -> Option<&mut Stepper> {
+        if let Self::Fixed { stepper, .. } = self { Some(stepper) } else { None }
+    }
+
+    /// The estimated nanoseconds of some steps, of a size that it has not had before.
+    pub(super) fn cost(&self, Tally { steps, stiff_steps, .. }: Tally) -> f64 {
+        match self {
+            Self::Fixed { costs, scheme, .. } => {
+                costs.resizing(*scheme) + steps as f64 * costs.fixed_step(*scheme)
+            }
+            Self::Adaptive(adaptive) => adaptive.cost(steps, stiff_steps),
+        }
+    }
+
+    /// The problem, with the nodes of its start that boundary conditions hold set.
+    pub(super) fn held(&mut self, mut problem: Problem) -> Problem {
+        let (start, state) = (problem.boundaries[0], State::make_mut(&mut problem.initial));
+        match self {
+            Self::Fixed { stepper, .. } => stepper
+                .carry(state, Cursor { steps: Steps { start, ..Steps::default() }, ..Cursor::default() }),
+            Self::Adaptive(adaptive) => adaptive.hold(start, state),
+        }
+        problem
+    }
+}
+
+impl Propagator for Engine<'_> {
+    fn advance(&mut self, legs: &mut [Leg], deadline: Instant) {
+        match self {
+            Self::Fixed { stepper, .. } => stepper.advance(legs, deadline),
+            Self::Adaptive(adaptive) => adaptive.advance(legs, deadline),
+        }
+    }
+
+    fn concurrency(&self) -> usize {
+        match self {
+            Self::Fixed { stepper, .. } => stepper.concurrency(),
+            Self::Adaptive(adaptive) => adaptive.concurrency(),
+        }
+    }
+}
+
+/// What Parareal needs beside the fine solver. A serial solve has neither.
+pub(super) struct Helpers<'a> {
+    pub(super) coarse: Option<Engine<'a>>,
+    pub(super) carrier: Option<Engine<'a>>,
+}
+
+impl Helpers<'_> {
+    pub(super) fn with<'s>(&'s mut self, fine: &'s mut dyn Propagator) -> Solvers<'s> {
+        let [coarse, carrier] = [&mut self.coarse, &mut self.carrier]
+            .map(|engine| engine.as_mut().map(|e| e as &mut dyn Propagator));
+        Solvers { fine, coarse, carrier }
+    }
+}
+
+impl Experiment {
+    /// Compiles a solver for batches of up to `most_legs` legs.
+    pub(super) fn engine(
+        &self,
+        stepping: &Stepping,
+        isa: Isa,
+        most_legs: usize,
+    ) -> Result<Engine<'_>, Failure> {
+        let system = &*self.system;
+        Ok(match stepping {
+            Stepping::Fixed(fixed) => Engine::Fixed {
+                stepper: Stepper::new(system, fixed.recipe, fixed.schedule.clone(), isa, most_legs)
+                    .map_err(internal)?
+                    .into(),
+                costs: Costs::of(system),
+                scheme: fixed.recipe.scheme,
+            },
+            Stepping::Adaptive(control) => {
+                let (breaks, initial) =
+                    (self.frame.interruptions.for_adaptive.clone(), &self.setup.problem.initial);
+                Engine::Adaptive(
+                    Adaptive::new(system, *control, breaks, initial, isa).map_err(internal)?.into(),
+                )
+            }
+        })
+    }
+
+    /// The most legs in a fine sweep.
+    pub(super) fn sweep_size(&self, settings: &Settings) -> usize {
+        if self.setup.coarse.is_some() { settings.window * (1 + settings.probes) } else { 1 }
+    }
+
+    /// The probes for each slice: as many as fill idle lanes, unless the spec says.
+    pub(super) fn probes(&self, fine: &Engine) -> usize {
+        let Settings { probes, window, .. } = self.setup.settings;
+        let is_given = self.setup.choice.model.as_ref().is_some_and(|model| model.probes.is_some());
+        if is_given { probes } else { probes.min((fine.concurrency() / window).saturating_sub(1)) }
+    }
+
+    pub(super) fn helpers(&self, settings: &Settings, isa: Isa) -> Result<Helpers<'_>, Failure> {
+        let Some(coarse) = &self.setup.coarse else { return Ok(Helpers { coarse: None, carrier: None }) };
+        let coarse_legs = match &self.bands {
+            Some(bands) if bands.noise.is_none() => bands.paths + 1,
+            _ if settings.probes > 0 => self.sweep_size(settings),
+            _ => 1,
+        };
+        // On a grid an adaptive solver has the stability limit that G may be free of.
+        let carrier = (!self.is_on_grid()).then(|| {
+            let [fine, coarse] = [&self.setup.fine, coarse].map(|solver| self.nominal_cost(solver));
+            let solve =
+                fine.map_or(f64::INFINITY, |fine| fine / self.nominal_lanes()) + 3.0 * coarse.unwrap_or(0.0);
+            let most_cost =
+                (CARRIER_SHARE * solve).max(CARRIER_ALLOWANCE) / (2 * self.setup.problem.slices()) as f64;
+            self.engine(&Stepping::Adaptive(Control { most_cost, ..Control::new(CARRIER_TOLERANCE) }), isa, 2)
+        });
+        Ok(Helpers {
+            coarse: Some(self.engine(&coarse.stepping, isa, coarse_legs)?),
+            carrier: carrier.transpose()?,
+        })
+    }
+
+    /// The estimated nanoseconds of a fixed-step solver over the whole span.
+    pub(super) fn nominal_cost(&self, solver: &Integrator) -> Option<f64> {
+        let fixed = solver.fixed()?;
+        Some(fixed.schedule.total() as f64 * Costs::of(&self.system).fixed_step(fixed.recipe.scheme))
+    }
+
+    /// The same for making it ready.
+    pub(super) fn set_up_cost(&self, solver: &Integrator) -> f64 {
+        let of_scheme =
+            solver.fixed().map_or(0.0, |fixed| Costs::of(&self.system).set_up(fixed.recipe.scheme));
+        COMPILE_COST * solver.footprint.operations as f64 + of_scheme
+    }
+
+    /// A typical number of slices that go in SIMD lanes in the time of one, for budgets that must not follow the machine.
+    pub(super) fn nominal_lanes(&self) -> f64 {
+        let is_explicit = self.setup.fine.fixed().is_some_and(|fixed| fixed.recipe.scheme.is_explicit());
+        if is_explicit && !self.is_on_grid() { 16.0 } else { 1.0 }
+    }
+
+    /// Steps no longer than `step` across the slices between `boundaries`.
+    pub(super) fn schedule(&self, boundaries: &[f64], step: f64) -> Schedule {
+        Schedule::new(boundaries, &self.frame.interruptions.breaks, step)
+    }
+}

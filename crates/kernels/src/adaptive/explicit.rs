@@ -1,0 +1,81 @@
+//! One step of an embedded pair, and the states inside it.
+
+use std::ops::Range;
+
+use super::pair::Pair;
+use super::vectors::{Allowance, Vectors, combine};
+use crate::functions::Slopes;
+
+/// The most stages that a pair has.
+pub(super) const ROWS: usize = Pair::DOP853.a.len();
+
+/// A step is held back by stability, and not by accuracy, beyond this share of the limit.
+const STRAINED: f64 = 0.4;
+
+impl Pair {
+    /// Puts the end of a step in `next`, and gives the square of its error as a share of what is allowed.
+    pub(super) fn step(
+        &self,
+        slopes: &mut Slopes,
+        vectors: &mut Vectors,
+        span: [f64; 2],
+        allowance: Allowance,
+    ) -> f64 {
+        self.take_stages(slopes, vectors, span, 1..self.last + 1);
+        vectors.weigh(allowance);
+        let mut squared = |terms| {
+            combine(&mut vectors.scratch, None, span[1] - span[0], terms, &vectors.rows);
+            vectors.mean_square(&vectors.scratch)
+        };
+        let (cruder, error) = (self.errors.get(1).map(|terms| squared(terms)), squared(self.errors[0]));
+        cruder.filter(|_| error > 0.0).map_or(error, |cruder| error * (error / (error + 0.01 * cruder)))
+    }
+
+    /// Whether the step just taken was near its stability limit. Its last two stages are at the same
+    /// time, and differ mostly along the stiffest direction, so their slopes give its rate.
+    pub(super) fn is_strained(&self, vectors: &Vectors, size: f64) -> bool {
+        let of_slopes = vectors.mean_square_gap(vectors.row(self.last), vectors.row(self.last - 1));
+        let of_states = vectors.mean_square_gap(&vectors.next, &vectors.stage);
+        size.abs() * of_slopes.sqrt() > STRAINED * self.stability_limit * of_states.sqrt()
+    }
+
+    /// Must come before the first [`Self::interpolate`] in a step.
+    pub(super) fn prepare_output(&self, slopes: &mut Slopes, vectors: &mut Vectors, span: [f64; 2]) {
+        self.take_stages(slopes, vectors, span, self.last + 1..self.a.len());
+    }
+
+    /// Puts the state at `time`, inside the step just taken, in `stage`.
+    pub(super) fn interpolate(&self, vectors: &mut Vectors, [from, to]: [f64; 2], time: f64) {
+        let (share, whole, last) = ((time - from) / (to - from), self.a[self.last], self.last);
+        let rest = 1.0 - share;
+        let mut weights: [(usize, f64); ROWS] = std::array::from_fn(|row| (row, 0.0));
+        let mut add = |factor: f64, terms: &[(usize, f64)]| {
+            terms.iter().for_each(|&(row, weight)| weights[row].1 += factor * weight);
+        };
+        add(share * share * (1.0 + 2.0 * rest), whole);
+        add(share * rest, &[(0, rest), (last, -share)]);
+        let mut factor = share * rest * share;
+        for (terms, by) in self.dense.iter().zip([rest, share].into_iter().cycle()) {
+            factor *= by;
+            add(factor, terms);
+        }
+        combine(&mut vectors.stage, Some(&vectors.state), to - from, &weights[..self.a.len()], &vectors.rows);
+    }
+
+    fn take_stages(
+        &self,
+        slopes: &mut Slopes,
+        vectors: &mut Vectors,
+        [from, to]: [f64; 2],
+        stages: Range<usize>,
+    ) {
+        let Vectors { unknowns, rows, state, stage, next, .. } = vectors;
+        for index in stages {
+            let at = if index == self.last { &mut *next } else { &mut *stage };
+            combine(at, Some(state), to - from, self.a[index], rows);
+            let time = if self.c[index] == 1.0 { to } else { from + self.c[index] * (to - from) };
+            let slope = &mut rows[index * state.len()..].as_flattened_mut()[..*unknowns];
+            slopes.evaluate(time, &at.as_flattened()[..*unknowns], slope);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Schemes that choose their own steps: Rust that calls the compiled equations and their Jacobian.
+//!
+//! Each slice starts afresh, and every choice follows from the leg alone. So a leg's bits depend neither on
+//! the machine nor on where it was paused.
+
+mod explicit;
+mod pace;
+mod pair;
+mod rosenbrock;
+mod switching;
+mod vectors;
+mod worker;
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use paratime_equations::System;
+use paratime_propagator::{Leg, Propagator, Status};
+
+use self::pair::Pair;
+use self::rosenbrock::Rosenbrock;
+use self::vectors::Allowance;
+use self::worker::Worker;
+use crate::drive::in_turn;
+use crate::functions::{Jacobian, Slopes};
+use crate::{Breaks, CompileError, Costs, Isa};
+
+/// The states' worth of working memory that a thread needs.
+pub(crate) const VECTORS: usize = explicit::ROWS + vectors::NAMED_VECTORS;
+
+/// From this tolerance up, the pair of order 5 is the cheaper one.
+const LOOSE: f64 = 1e-6;
+
+/// With no absolute tolerance, an unknown keeps its relative accuracy down to this share of its largest size.
+const DECAY_FLOOR: f64 = 1e-6;
+
+/// But no error is asked for below this share of that size, which is the round-off of the equations.
+const NOISE_FLOOR: f64 = 1e-15;
+
+/// A scheme that estimates its own error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AdaptiveScheme {
+    /// Dormand and Prince's explicit pair of order 5.
+    Dopri5,
+    /// Their explicit pair of order 8.
+    Dop853,
+    /// The L-stable Rosenbrock scheme of order 5, for stiff problems.
+    Rodas5p,
+    /// One of the pairs, and the stiff scheme wherever that is cheaper.
+    Switching,
+}
+
+/// How an [`Adaptive`] solver chooses its steps.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Control {
+    /// The scheme.
+    pub scheme: AdaptiveScheme,
+    /// The error that a step may have, as a share of each unknown's size.
+    pub relative: f64,
+    /// The error that it may have beside that. Without it, that follows each unknown's largest size.
+    pub absolute: Option<f64>,
+    /// The most steps in one slice.
+    pub most_steps: u64,
+    /// The most that one slice may [cost](Adaptive::cost).
+    pub most_cost: f64,
+}
+
+impl Control {
+    /// The scheme that detects stiffness, with no limit but a billion steps.
+    pub fn new(relative: f64) -> Self {
+        let scheme = AdaptiveScheme::Switching;
+        Self { scheme, relative, absolute: None, most_steps: 1_000_000_000, most_cost: f64::INFINITY }
+    }
+
+    /// The scheme that takes the explicit steps.
+    pub fn explicit_scheme(&self) -> AdaptiveScheme {
+        match self.scheme {
+            own @ (AdaptiveScheme::Dopri5 | AdaptiveScheme::Dop853) => own,
+            _ if self.relative >= LOOSE => AdaptiveScheme::Dopri5,
+            _ => AdaptiveScheme::Dop853,
+        }
+    }
+}
+
+/// Why an adaptive solver could not go on from where a leg is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stall {
+    /// What stopped it.
+    pub cause: Cause,
+    /// The index in the state of the unknown that is most to blame.
+    pub unknown: usize,
+    /// The length that its steps had.
+    pub size: f64,
+}
+
+/// The causes of a [`Stall`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// Even the shortest step does not end on a finite state.
+    NotFinite,
+    /// Even the shortest step is not accurate.
+    Underflow,
+    /// It has taken all the steps that it may, or would at its pace.
+    TooManySteps,
+}
+
+/// An adaptive scheme compiled for one system. Each thread of the current rayon pool takes whole legs.
+pub struct Adaptive<'a> {
+    shared: Shared<'a>,
+    workers: Vec<Worker>,
+}
+
+struct Shared<'a> {
+    system: &'a System,
+    isa: Isa,
+    control: Control,
+    breaks: Breaks,
+    costs: Costs,
+    /// Each variable's size, until it has been larger.
+    scales: Vec<f64>,
+    /// It is compiled when it is first needed, which on most problems is never.
+    rosenbrock: OnceLock<Result<Rosenbrock, CompileError>>,
+}
+
+impl<'a> Adaptive<'a> {
+    /// `initial` is the state at the start of the whole span, which gives each variable's units.
+    pub fn new(
+        system: &'a System,
+        control: Control,
+        breaks: Breaks,
+        initial: &[f64],
+        isa: Isa,
+    ) -> Result<Self, CompileError> {
+        let largest = |values: &[f64]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        let sizes: Vec<f64> = initial.chunks_exact(system.grid().points()).map(largest).collect();
+        let smallest = sizes.iter().copied().filter(|size| size.is_normal()).reduce(f64::min).unwrap_or(1.0);
+        let scales = sizes.iter().map(|&size| if size.is_normal() { size } else { smallest }).collect();
+        let mut rosenbrock = OnceLock::new();
+        if control.scheme == AdaptiveScheme::Rodas5p {
+            rosenbrock = Ok(compile_rosenbrock(system, isa)?).into();
+        }
+        Ok(Self {
+            shared: Shared { system, isa, control, breaks, costs: Costs::of(system), scales, rosenbrock },
+            workers: vec![Worker::new(Slopes::compile(system, isa)?, system.unknowns())],
+        })
+    }
+
+    /// How it chooses its steps.
+    pub fn control(&self) -> Control {
+        self.shared.control
+    }
+
+    /// Changes that, for the legs that start from now on.
+    pub fn set_control(&mut self, control: Control) {
+        self.shared.control = control;
+    }
+
+    /// The estimated nanoseconds of so many steps, of which `stiff_steps` were the stiff scheme's.
+    pub fn cost(&self, steps: u64, stiff_steps: u64) -> f64 {
+        self.shared.cost(steps, stiff_steps)
+    }
+
+    /// Sets the unknowns that boundary conditions hold.
+    pub fn hold(&mut self, time: f64, state: &mut [f64]) {
+        self.workers[0].hold(time, state);
+    }
+
+    /// Finds out why a leg failed, by trying its last step again.
+    pub fn diagnose(&mut self, leg: &Leg) -> Stall {
+        let mut leg = Leg { status: Status::Open, ..leg.clone() };
+        let unexplained = Stall { cause: Cause::NotFinite, unknown: 0, size: 0.0 };
+        self.workers[0].advance(&self.shared, &mut leg, Instant::now()).err().unwrap_or(unexplained)
+    }
+}
+
+impl Propagator for Adaptive<'_> {
+    fn advance(&mut self, legs: &mut [Leg], deadline: Instant) {
+        let mut open: Vec<&mut Leg> = legs.iter_mut().filter(|leg| leg.is_open()).collect();
+        let count = rayon::current_num_threads().min(open.len());
+        while self.workers.len() < count {
+            self.workers.push(self.workers[0].clone());
+        }
+        in_turn(&mut self.workers[..count], &mut open, deadline, |worker, leg| {
+            worker.advance(&self.shared, leg, deadline).ok();
+        });
+    }
+
+    fn concurrency(&self) -> usize {
+        rayon::current_num_threads()
+    }
+}
+
+impl Shared<'_> {
+    fn pair(&self) -> &'static Pair {
+        if self.control.explicit_scheme() == AdaptiveScheme::Dopri5 { &Pair::DOPRI5 } else { &Pair::DOP853 }
+    }
+
+    /// `None` if the Jacobian is too large.
+    fn rosenbrock(&self) -> Option<&Rosenbrock> {
+        self.rosenbrock.get_or_init(|| compile_rosenbrock(self.system, self.isa)).as_ref().ok()
+    }
+
+    fn rows(&self) -> usize {
+        self.pair().a.len().max(rosenbrock::ROWS)
+    }
+
+    fn allowance(&self) -> Allowance {
+        let Control { relative, absolute, .. } = self.control;
+        let of_peak = if absolute.is_some() { 0.0 } else { (DECAY_FLOOR * relative).max(NOISE_FLOOR) };
+        Allowance { absolute: absolute.unwrap_or(0.0), of_peak, relative }
+    }
+
+    fn explicit_cost(&self) -> f64 {
+        self.costs.explicit_step(self.pair().last)
+    }
+
+    fn cost(&self, steps: u64, stiff_steps: u64) -> f64 {
+        (steps - stiff_steps) as f64 * self.explicit_cost() + stiff_steps as f64 * self.costs.stiff_step()
+    }
+}
+
+fn compile_rosenbrock(system: &System, isa: Isa) -> Result<Rosenbrock, CompileError> {
+    Jacobian::compile(system, isa).map(|(jacobian, matrix)| Rosenbrock { jacobian, matrix })
+}

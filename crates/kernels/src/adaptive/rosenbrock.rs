@@ -1,0 +1,96 @@
+//! Rodas5P (Steinebach, 2023): a Rosenbrock scheme of order 5 that is L-stable and stiffly accurate.
+//!
+//! A step takes one exact Jacobian, one factorisation and eight solves, and has no iteration that could
+//! fail to converge. Its change `k` at each stage solves
+//! `(I / (h gamma) - J) k = f(t + c h, y + sum a k) + sum g k / h + d h df/dt`.
+
+use super::vectors::{Terms, Vectors, add, combine};
+use crate::functions::{Jacobian, Slopes};
+use crate::matrix::Matrix;
+
+/// The power of the step size that the error estimate grows with.
+pub(super) const ERROR_ORDER: f64 = 5.0;
+
+const GAMMA: f64 = 0.21193756319429014;
+
+/// Row 0 holds the slope at the start, so the changes count from 1. Each later stage adds the change before it.
+#[rustfmt::skip]
+const A: [Terms; 6] = [
+    &[],
+    &[(1, 3.0)],
+    &[(1, 2.849394379747939), (2, 0.45842242204463923)],
+    &[(1, -6.954028509809101), (2, 2.489845061869568), (3, -10.358996098473584)],
+    &[(1, 2.8029986275628964), (2, 0.5072464736228206), (3, -0.3988312541770524), (4, -0.04721187230404641)],
+    &[(1, -7.502846399306121), (2, 2.561846144803919), (3, -11.627539656261098), (4, -0.18268767659942256),
+      (5, 0.030198172008377946)],
+];
+
+#[rustfmt::skip]
+const G: [Terms; 8] = [
+    &[],
+    &[(1, -14.155112264123755)],
+    &[(1, -17.97296035885952), (2, -2.859693295451294)],
+    &[(1, 147.12150275711716), (2, -1.41221402718213), (3, 71.68940251302358)],
+    &[(1, 165.43517024871676), (2, -0.4592823456491126), (3, 42.90938336958603), (4, -5.961986721573306)],
+    &[(1, 24.854864614690072), (2, -3.0009227002832186), (3, 47.4931110020768), (4, 5.5814197821558125),
+      (5, -0.6610691825249471)],
+    &[(1, 30.91273214028599), (2, -3.1208243349937974), (3, 77.79954646070892), (4, 34.28646028294783),
+      (5, -19.097331116725623), (6, -28.087943162872662)],
+    &[(1, 37.80277123390563), (2, -3.2571969029072276), (3, 112.26918849496327), (4, 66.9347231244047),
+      (5, -40.06618937091002), (6, -54.66780262877968), (7, -9.48861652309627)],
+];
+
+const C: [f64; 8] =
+    [0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0];
+
+const D: [f64; 8] =
+    [GAMMA, -0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069, 0.0, 0.0, 0.0];
+
+/// The rows of [`Vectors`] that it needs.
+pub(super) const ROWS: usize = 1 + G.len();
+
+#[derive(Clone)]
+pub(super) struct Rosenbrock {
+    pub(super) jacobian: Jacobian,
+    pub(super) matrix: Matrix,
+}
+
+impl Rosenbrock {
+    /// Puts the end of a step in `stage`, and its error in the last row. `None` if the matrix is singular.
+    pub(super) fn step(
+        &mut self,
+        slopes: &mut Slopes,
+        vectors: &mut Vectors,
+        [from, to]: [f64; 2],
+    ) -> Option<()> {
+        let Vectors { unknowns, rows, state, stage, scratch, .. } = vectors;
+        let (size, unknowns, drifting) = (to - from, *unknowns, self.jacobian.drifting.clone());
+        let (entries, drifts) = self.jacobian.evaluate(from, &state.as_flattened()[..unknowns]);
+        self.matrix.factorise((size * GAMMA).recip(), entries)?;
+        for index in 0..G.len() {
+            let (earlier, later) = rows.split_at_mut((1 + index) * state.len());
+            let change = &mut later[..state.len()];
+            if index == 0 {
+                change.copy_from_slice(earlier);
+            } else {
+                if let Some(terms) = A.get(index) {
+                    combine(stage, Some(state), 1.0, terms, earlier);
+                }
+                let time = if C[index] == 1.0 { to } else { from + C[index] * size };
+                slopes.evaluate(
+                    time,
+                    &stage.as_flattened()[..unknowns],
+                    &mut scratch.as_flattened_mut()[..unknowns],
+                );
+                combine(change, Some(scratch), size.recip(), G[index], earlier);
+            }
+            let values = &mut change.as_flattened_mut()[..unknowns];
+            drifting.iter().zip(drifts).for_each(|(&row, drift)| values[row] += D[index] * size * drift);
+            self.matrix.solve(values)?;
+            if index + 1 >= A.len() {
+                add(stage, change);
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,290 @@
+//! Takes one leg at a time through its steps, breaks, samples and pauses.
+
+use std::time::Instant;
+
+use paratime_propagator::{Leg, State, Status, is_finite};
+
+use super::pace::Pace;
+use super::rosenbrock::{self, Rosenbrock};
+use super::vectors::{Allowance, Vectors, combine};
+use super::{AdaptiveScheme, Cause, Shared, Stall};
+use crate::breaks::ROUNDING;
+use crate::functions::Slopes;
+
+/// Estimated nanoseconds between looks at the clock.
+const CHUNK_COST: f64 = 30_000.0;
+
+/// Estimated nanoseconds that a leg is given before its pace is judged.
+const PATIENCE: f64 = 2e8;
+
+/// The shortest step near t = 0. Its reciprocal is finite.
+const TINY: f64 = 1e-290;
+
+#[derive(Clone)]
+pub(super) struct Worker {
+    slopes: Slopes,
+    vectors: Vectors,
+    rosenbrock: Option<Rosenbrock>,
+    pace: Pace,
+    /// The length of a step that the other scheme is about to be given.
+    trial: f64,
+}
+
+impl Worker {
+    pub(super) fn new(slopes: Slopes, unknowns: usize) -> Self {
+        Self { slopes, vectors: Vectors::new(unknowns), rosenbrock: None, pace: Pace::default(), trial: 0.0 }
+    }
+
+    pub(super) fn hold(&mut self, time: f64, state: &mut [f64]) {
+        self.slopes.hold(time, state);
+    }
+
+    /// Advances a leg until it is closed, or `deadline` has passed. A leg that fails is left as it was
+    /// after its last good step.
+    pub(super) fn advance(&mut self, shared: &Shared, leg: &mut Leg, deadline: Instant) -> Result<(), Stall> {
+        self.load(shared, leg);
+        let outcome = self.march(shared, leg, deadline);
+        let unknowns = self.vectors.unknowns;
+        leg.state = State::from(&self.vectors.state.as_flattened()[..unknowns]);
+        if outcome == Ok(true) {
+            leg.finish();
+            self.slopes.hold(leg.time, State::make_mut(&mut leg.state));
+            return Ok(());
+        }
+        leg.memory.clear();
+        leg.memory.extend(self.pace.to_values().iter().chain(&self.vectors.peaks.as_flattened()[..unknowns]));
+        outcome.map(drop).inspect_err(|_| leg.status = Status::Failed)
+    }
+
+    fn load(&mut self, shared: &Shared, leg: &Leg) {
+        let Vectors { unknowns, state, peaks, .. } = &mut self.vectors;
+        state.as_flattened_mut()[..*unknowns].copy_from_slice(&leg.state);
+        let peaks = &mut peaks.as_flattened_mut()[..*unknowns];
+        if let Some((pace, stored)) = leg.memory.split_first_chunk() {
+            self.pace = Pace::from_values(*pace);
+            peaks.copy_from_slice(stored);
+        } else {
+            self.pace = Pace::default();
+            (self.pace.is_stiff, self.pace.mark) =
+                (shared.control.scheme == AdaptiveScheme::Rodas5p, leg.time);
+            shared.schedule_trial(&mut self.pace, leg, None);
+            let points = *unknowns / shared.scales.len();
+            let scales = shared.scales.iter().flat_map(|&scale| std::iter::repeat_n(scale, points));
+            for ((peak, value), scale) in peaks.iter_mut().zip(&*leg.state).zip(scales) {
+                *peak = value.abs().max(scale);
+            }
+        }
+        self.vectors.reserve_rows(shared.rows());
+        self.trial = 0.0;
+    }
+
+    /// Whether it reached the end of the slice.
+    fn march(&mut self, shared: &Shared, leg: &mut Leg, deadline: Instant) -> Result<bool, Stall> {
+        let mut unwatched = 0.0;
+        while let Some([start, end]) = shared.breaks.first_piece([leg.time, leg.span[1]]) {
+            leg.time = start;
+            self.sample_here(leg, start);
+            self.find_slope(start);
+            if self.pace.size == 0.0 {
+                self.pace.size = self.first_size(shared, [start, end]);
+            }
+            while leg.time != end {
+                if unwatched >= CHUNK_COST && self.trial == 0.0 {
+                    if Instant::now() >= deadline {
+                        return Ok(false);
+                    }
+                    unwatched = 0.0;
+                }
+                self.check_progress(shared, leg)?;
+                unwatched += shared.cost(1, self.pace.is_stiff.into());
+                self.step(shared, leg, end)?;
+            }
+        }
+        self.sample_here(leg, leg.span[1]);
+        Ok(true)
+    }
+
+    /// Tries one step towards `end`, and takes it if it passes.
+    fn step(&mut self, shared: &Shared, leg: &mut Leg, end: f64) -> Result<(), Stall> {
+        let (from, trial) = (leg.time, std::mem::take(&mut self.trial));
+        let (is_trial, least) = (trial > 0.0, (ROUNDING * from.abs()).max(TINY));
+        let (is_stiff, wanted) =
+            (self.pace.is_stiff ^ is_trial, if is_trial { trial } else { self.pace.size });
+        let wanted = wanted.max(least);
+        let to = if 1.01 * wanted >= (end - from).abs() { end } else { from + wanted.copysign(end - from) };
+        let (span, size) = ([from, to], (to - from).abs());
+
+        // A jump in the equations needs a step that the time cannot resolve, if it meets a variable at zero.
+        let is_shortest = wanted.min(size) <= least;
+        let allowance = shared.allowance();
+        let of_peak = if is_shortest { allowance.relative } else { allowance.of_peak };
+        let error = self.attempt(shared, is_stiff, span, Allowance { of_peak, ..allowance });
+        let passes =
+            error <= 1.0 && (!is_trial || is_stiff || !shared.pair().is_strained(&self.vectors, size));
+        if !passes && is_shortest && !is_trial {
+            let is_lost = !is_finite(self.vectors.next.as_flattened()) || error.is_nan();
+            return Err(self.stall(if is_lost { Cause::NotFinite } else { Cause::Underflow }));
+        }
+        (leg.steps, leg.stiff_steps) = (leg.steps + 1, leg.stiff_steps + u64::from(is_stiff));
+        if is_trial {
+            shared.schedule_trial(&mut self.pace, leg, Some(passes));
+        }
+        // A step that a break has cut short says little about the next.
+        if passes && size > 0.5 * wanted || !passes && !is_trial {
+            let order = if is_stiff { rosenbrock::ERROR_ORDER } else { shared.pair().error_order };
+            self.pace.follow(size, error, order);
+        }
+        if passes {
+            if shared.is_trial_due(&self.pace, leg) {
+                let is_strained = || shared.pair().is_strained(&self.vectors, size);
+                self.trial = shared.trial_size(&self.pace, is_strained, (end - to).abs()).unwrap_or(0.0);
+                shared.schedule_trial(&mut self.pace, leg, None);
+            }
+            self.sample_inside(shared, leg, is_stiff, span)?;
+            self.accept(shared, is_stiff, to);
+            leg.time = to;
+        }
+        Ok(())
+    }
+
+    /// Puts the end of a step in `next`, and gives the square of its error as a share of what is allowed.
+    fn attempt(&mut self, shared: &Shared, is_stiff: bool, span: [f64; 2], allowance: Allowance) -> f64 {
+        if !is_stiff {
+            return shared.pair().step(&mut self.slopes, &mut self.vectors, span, allowance);
+        }
+        if self.stiff_step(shared, span).is_none() {
+            return f64::NAN;
+        }
+        std::mem::swap(&mut self.vectors.next, &mut self.vectors.stage);
+        self.vectors.weigh(allowance);
+        self.vectors.mean_square(self.vectors.row(rosenbrock::ROWS - 1))
+    }
+
+    fn stiff_step(&mut self, shared: &Shared, span: [f64; 2]) -> Option<()> {
+        if self.rosenbrock.is_none() {
+            self.rosenbrock = shared.rosenbrock().cloned();
+        }
+        self.rosenbrock.as_mut()?.step(&mut self.slopes, &mut self.vectors, span)
+    }
+
+    fn accept(&mut self, shared: &Shared, is_stiff: bool, time: f64) {
+        self.vectors.accept();
+        if is_stiff {
+            self.find_slope(time);
+        } else {
+            let (blocks, last) = (self.vectors.state.len(), shared.pair().last);
+            self.vectors.rows.copy_within(last * blocks..(last + 1) * blocks, 0);
+        }
+    }
+
+    fn find_slope(&mut self, time: f64) {
+        let Vectors { unknowns, state, rows, .. } = &mut self.vectors;
+        self.slopes.evaluate(
+            time,
+            &state.as_flattened()[..*unknowns],
+            &mut rows.as_flattened_mut()[..*unknowns],
+        );
+    }
+
+    /// Hairer, Nørsett and Wanner's guess, from the slope and its change over a short Euler step.
+    fn first_size(&mut self, shared: &Shared, [start, end]: [f64; 2]) -> f64 {
+        let (vectors, length) = (&mut self.vectors, (end - start).abs());
+        vectors.weigh_state(shared.allowance());
+        let [state, slope] =
+            [&vectors.state[..], vectors.row(0)].map(|values| vectors.mean_square(values).sqrt());
+        let short =
+            Some(0.01 * state / slope).filter(|size| size.is_normal()).unwrap_or(1e-6 * length).min(length);
+
+        let signed = short.copysign(end - start);
+        let Vectors { unknowns, state, stage, scratch, rows, .. } = vectors;
+        combine(stage, Some(state), signed, &[(0, 1.0)], rows);
+        let (at, later) = (&stage.as_flattened()[..*unknowns], &mut scratch.as_flattened_mut()[..*unknowns]);
+        self.slopes.evaluate(start + signed, at, later);
+        // The time in which the slope changes by its own size, and the share of that which the tolerance allows.
+        let turning = short * slope / vectors.mean_square_gap(&vectors.scratch, vectors.row(0)).sqrt();
+        let share = libm::pow(shared.control.relative, shared.pair().error_order.recip());
+        (share * turning.min(100.0 * short)).max(1e-3 * short)
+    }
+
+    /// Fails a leg that has used its steps, or is bound to at a pace that is not picking up.
+    fn check_progress(&mut self, shared: &Shared, leg: &Leg) -> Result<(), Stall> {
+        let (control, cost) = (&shared.control, shared.cost(leg.steps, leg.stiff_steps));
+        let mut is_hopeless = leg.steps >= control.most_steps || cost > control.most_cost;
+        if leg.steps.is_power_of_two() && leg.time != self.pace.mark {
+            let covered = (leg.time - self.pace.mark).abs();
+            let to_come = (leg.span[1] - leg.time).abs() / covered * (leg.steps / 2) as f64;
+            is_hopeless |= cost > PATIENCE
+                && leg.steps >= 1 << 10
+                && to_come > control.most_steps as f64
+                && covered < 4.0 * self.pace.covered;
+            if !is_hopeless {
+                (self.pace.mark, self.pace.covered) = (leg.time, covered);
+            }
+        }
+        if is_hopeless {
+            self.vectors.weigh_state(shared.allowance());
+            return Err(self.stall(Cause::TooManySteps));
+        }
+        Ok(())
+    }
+
+    /// Blames the unknown that changes the most for the error that it may have.
+    fn stall(&self, cause: Cause) -> Stall {
+        let Vectors { unknowns, next, weights, .. } = &self.vectors;
+        let (slope, next, weights) =
+            (self.vectors.row(0).as_flattened(), next.as_flattened(), weights.as_flattened());
+        let blame = |&unknown: &usize| {
+            let change = (slope[unknown] * weights[unknown]).abs();
+            (!slope[unknown].is_finite(), !next[unknown].is_finite(), change.max(0.0).to_bits())
+        };
+        Stall { cause, unknown: (0..*unknowns).rev().max_by_key(blame).unwrap_or(0), size: self.pace.size }
+    }
+
+    /// Gives the present state to the samples up to `time`, which lie in a break or at its edge.
+    fn sample_here(&mut self, leg: &mut Leg, time: f64) {
+        while let Some(sample) = next_sample_by(leg, time) {
+            self.vectors.stage.copy_from_slice(&self.vectors.state);
+            self.record(leg, sample);
+        }
+    }
+
+    /// The stiff scheme reaches a sample by a step on the side. An interpolant would be far less
+    /// accurate than its steps, where a stiff variable follows a slow one.
+    fn sample_inside(
+        &mut self,
+        shared: &Shared,
+        leg: &mut Leg,
+        is_stiff: bool,
+        span: [f64; 2],
+    ) -> Result<(), Stall> {
+        if !is_stiff && next_sample_by(leg, span[1]).is_some() {
+            shared.pair().prepare_output(&mut self.slopes, &mut self.vectors, span);
+        }
+        while let Some(sample) = next_sample_by(leg, span[1]) {
+            let reached = match is_stiff {
+                true => self.stiff_step(shared, [span[0], sample]).is_some(),
+                false => {
+                    shared.pair().interpolate(&mut self.vectors, span, sample);
+                    true
+                }
+            };
+            if !reached || !is_finite(self.vectors.stage.as_flattened()) {
+                return Err(self.stall(Cause::NotFinite));
+            }
+            self.record(leg, sample);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, leg: &mut Leg, time: f64) {
+        let (unknowns, start) = (self.vectors.unknowns, leg.samples.len());
+        leg.samples.reserve_exact(leg.sample_times.len() * unknowns - start);
+        leg.samples.extend_from_slice(&self.vectors.stage.as_flattened()[..unknowns]);
+        self.slopes.hold(time, &mut leg.samples[start..]);
+    }
+}
+
+/// A leg's next sample time, unless that lies beyond `time`.
+fn next_sample_by(leg: &Leg, time: f64) -> Option<f64> {
+    leg.next_sample_time().filter(|sample| (time - sample) * (leg.span[1] - leg.span[0]).signum() >= 0.0)
+}

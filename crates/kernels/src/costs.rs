@@ -1,0 +1,147 @@
+//! What steps cost, estimated from a system's size alone.
+//!
+//! Times are nanoseconds on a nominal core, good to a factor of two or three. Being no timings, they may
+//! steer what must be the same on every machine: a change of scheme, or how much work a check may take.
+
+use paratime_equations::{Binary, Leaf, MAX_OPERATIONS, Node, System, Unary};
+
+use crate::Scheme;
+use crate::matrix::MOST_DENSE_UNKNOWNS;
+
+/// A solver does not turn to the stiff scheme by itself if the factors would have more entries than this.
+const MOST_FILL: f64 = 2e7;
+
+/// The sizes of a system that its costs follow from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Costs {
+    /// Machine operations in the equations at one point.
+    pub(crate) operations: usize,
+    unknowns: f64,
+    /// The points of the grid; 0 if there is none.
+    points: f64,
+    /// Entries in the Jacobian.
+    entries: f64,
+    /// How many times as many its factors have.
+    spread: f64,
+}
+
+impl Costs {
+    /// The costs of a system.
+    pub fn of(system: &System) -> Self {
+        let (graph, grid, unknowns) = (system.graph(), system.grid(), system.unknowns() as f64);
+        let of_node = |id| match graph[id] {
+            Node::Unary(Unary::Neg | Unary::Abs | Unary::Sign | Unary::Floor | Unary::Sqrt, _) => 1,
+            Node::Binary(Binary::Pow, ..) => 70,
+            Node::Unary(..) | Node::Binary(Binary::Atan2, ..) => 30,
+            _ => 1,
+        };
+        let nodes = graph.walk(system.derivatives(), |_| false);
+        let operations = nodes.iter().copied().map(of_node).sum();
+        // The factors fill in with the points in a cross-section, as measured on Laplacians.
+        let of_square = |side: f64| 1.7 * libm::log2(side + 2.0);
+        let Some(longest) = grid.shape().into_iter().max() else {
+            let (entries, spread) = (nodes.len() as f64, of_square(unknowns.sqrt()));
+            return Self { operations, unknowns, points: 0.0, entries, spread };
+        };
+        let read = |&root| graph.leaves(&[root]).filter(|leaf| matches!(leaf, Leaf::Variable(..))).count();
+        let entries = (system.derivatives().iter().map(read).sum::<usize>() * grid.points()) as f64;
+        let section = (grid.points() / longest) as f64;
+        let spread = [1.0, of_square(section), 2.2 * section.sqrt()][grid.axes.len() - 1];
+        let spread = spread * system.variables().len() as f64;
+        Self { operations, unknowns, points: grid.points() as f64, entries, spread }
+    }
+
+    /// The same, once the Jacobian's entries have been counted.
+    pub(crate) fn with_entries(self, entries: usize) -> Self {
+        Self { entries: entries as f64, ..self }
+    }
+
+    /// The entries in the factors of the Jacobian.
+    pub(crate) fn fill(&self) -> f64 {
+        ((self.entries + self.unknowns) * self.spread).min(self.unknowns * self.unknowns)
+    }
+
+    /// Machine operations in the Jacobian, written out for every point.
+    pub(crate) fn jacobian_operations(&self) -> f64 {
+        2.0 * self.operations as f64 * self.points.max(1.0) + self.entries
+    }
+
+    /// Whether the Jacobian is small enough to be compiled and factorised unasked.
+    pub(crate) fn can_factorise(&self) -> bool {
+        self.fill() <= MOST_FILL && self.operations as f64 * self.points <= 2.0 * MAX_OPERATIONS as f64
+    }
+
+    /// One step of a fixed-step scheme.
+    pub fn fixed_step(&self, scheme: Scheme) -> f64 {
+        match scheme {
+            Scheme::RungeKutta(tableau) => tableau.stages() as f64 * self.fused_stage(),
+            Scheme::Bashforth(_) => self.fused_stage(),
+            Scheme::Moulton(_) => 150.0 + self.factorisation() + 4.0 * (self.call() + self.solve()),
+            Scheme::Imex(order) => f64::from(2 * order - 1) * (self.call() + self.solve()),
+        }
+    }
+
+    /// What a fixed-step scheme spends each time that its steps change size.
+    pub fn resizing(&self, scheme: Scheme) -> f64 {
+        if let Scheme::Imex(order) = scheme { f64::from(order) * self.factorisation() } else { 0.0 }
+    }
+
+    /// What it spends before its first step, beside compiling the equations.
+    pub fn set_up(&self, scheme: Scheme) -> f64 {
+        match scheme {
+            Scheme::Moulton(_) => self.jacobian_set_up(),
+            Scheme::Imex(_) => 400.0 * self.entries + self.resizing(scheme),
+            _ => 0.0,
+        }
+    }
+
+    /// One step of an embedded pair.
+    pub(crate) fn explicit_step(&self, stages: usize) -> f64 {
+        let stages = stages as f64;
+        50.0 + stages * (self.call() + stages / 2.0 * (0.8 + 0.15 * self.unknowns))
+    }
+
+    /// One step of the Rosenbrock scheme.
+    pub(crate) fn stiff_step(&self) -> f64 {
+        50.0 + self.factorisation() + 8.0 * (self.call() + self.solve() + 5.0 + self.unknowns)
+    }
+
+    /// Compiling the Jacobian, and a few steps with it.
+    pub(crate) fn stiff_set_up(&self) -> f64 {
+        self.jacobian_set_up() + 10.0 * self.stiff_step()
+    }
+
+    fn jacobian_set_up(&self) -> f64 {
+        200.0 * self.jacobian_operations()
+    }
+
+    fn fused_stage(&self) -> f64 {
+        let operations = self.operations as f64;
+        if self.points > 0.0 { 15.0 + 0.02 * operations * self.points } else { 2.0 + 0.12 * operations }
+    }
+
+    /// The equations, with the state copied in and the slopes out.
+    fn call(&self) -> f64 {
+        10.0 + self.fused_stage() + self.unknowns * if self.points > 0.0 { 0.4 } else { 0.1 }
+    }
+
+    fn is_dense(&self) -> bool {
+        self.unknowns <= MOST_DENSE_UNKNOWNS as f64
+    }
+
+    /// With the Jacobian itself.
+    fn factorisation(&self) -> f64 {
+        let (size, fill) = (self.unknowns, self.fill());
+        0.2 * self.jacobian_operations()
+            + if self.is_dense() {
+                10.0 * size + 0.1 * size * size * size
+            } else {
+                fill * (25.0 + 0.07 * fill / size)
+            }
+    }
+
+    fn solve(&self) -> f64 {
+        let size = self.unknowns;
+        if self.is_dense() { 3.0 * size + 0.2 * size * size } else { 100.0 + 7.0 * size + 0.7 * self.fill() }
+    }
+}

@@ -1,0 +1,114 @@
+//! Schemes that are implicit in the linear terms, such as diffusion, and explicit in the rest.
+//!
+//! With `L` the matrix of those terms, a step of order 1 solves `(I / h - L) d = f(t + h, u)` for its
+//! change `d`. `L` never changes, so one factorisation serves every step of a size. Order 2 extrapolates
+//! from that step and two of half its size, and still damps the stiffest modes to nothing.
+
+use std::sync::Arc;
+
+use paratime_equations::System;
+
+use crate::functions::Slopes;
+use crate::lanes::{Cursor, Lanes};
+use crate::matrix::Matrix;
+use crate::{CompileError, Inputs, Isa};
+
+/// The factorisations that are kept for each order: those of the steps, and of the way to a sample.
+pub(crate) const KEPT_FACTORS: usize = 2;
+
+#[derive(Clone)]
+pub(crate) struct Imex {
+    order: u32,
+    slopes: Slopes,
+    pattern: Matrix,
+    entries: Arc<[f64]>,
+    /// The factors for some step sizes, the latest used first.
+    factors: Vec<(f64, Matrix)>,
+    state: Vec<f64>,
+    change: Vec<f64>,
+    at: Cursor,
+}
+
+impl Imex {
+    pub(crate) fn compile(system: &System, order: u32, isa: Isa) -> Result<Self, CompileError> {
+        let (entries, unknowns) = (system.linear_part(), system.unknowns());
+        Ok(Self {
+            order,
+            slopes: Slopes::compile(system, isa)?,
+            pattern: Matrix::new(unknowns, entries.iter().map(|&(row, column, _)| (row, column)).collect())?,
+            entries: entries.iter().map(|&(.., value)| value).collect(),
+            factors: Vec::new(),
+            state: vec![0.0; unknowns],
+            change: vec![0.0; unknowns],
+            at: Cursor::default(),
+        })
+    }
+
+    /// `None` if a matrix is singular, or the state is no longer finite.
+    fn step_once(&mut self, at: Cursor) -> Option<()> {
+        let (size, end) = (at.steps.size, at.after(1).time());
+        if self.order == 1 {
+            return self.euler(end, size);
+        }
+        let mut whole = self.state.clone();
+        self.euler(end, size)?;
+        std::mem::swap(&mut self.state, &mut whole);
+        self.euler(at.steps.time(at.done as f64 + 0.5), size / 2.0)?;
+        self.euler(end, size / 2.0)?;
+        self.state.iter_mut().zip(whole).for_each(|(halves, whole)| *halves += *halves - whole);
+        Some(())
+    }
+
+    fn euler(&mut self, end: f64, size: f64) -> Option<()> {
+        if !size.recip().is_finite() {
+            return Some(());
+        }
+        match self.factors.iter().position(|&(known, _)| known == size) {
+            Some(index) => self.factors[..=index].rotate_right(1),
+            None => {
+                self.factors.truncate(KEPT_FACTORS * self.order as usize - 1);
+                self.factors.insert(0, (size, self.pattern.factorised(size.recip(), &self.entries)?));
+            }
+        }
+        self.slopes.evaluate(end, &self.state, &mut self.change);
+        self.factors[0].1.solve(&mut self.change)?;
+        self.state.iter_mut().zip(&self.change).for_each(|(value, change)| *value += change);
+        Some(())
+    }
+}
+
+impl Lanes for Imex {
+    fn load(&mut self, _: usize, values: &[f64], at: Cursor) {
+        self.state.copy_from_slice(values);
+        self.at = at;
+    }
+
+    fn step(&mut self, count: u64) {
+        let first = self.at;
+        if (0..count).try_for_each(|done| self.step_once(first.after(done))).is_none() {
+            self.state.fill(f64::NAN);
+        }
+        self.at = first.after(count);
+        self.slopes.hold(self.at.time(), &mut self.state);
+    }
+
+    fn read(&self, _: usize, values: &mut [f64]) {
+        values.copy_from_slice(&self.state);
+    }
+
+    fn set_inputs(&mut self, inputs: &Inputs) {
+        self.slopes.set_inputs(inputs);
+    }
+
+    fn step_cycles(&self) -> f64 {
+        200.0 + 20.0 * f64::from(self.order) * (self.entries.len() + self.state.len()) as f64
+    }
+
+    fn aside(&mut self) -> &mut dyn Lanes {
+        self
+    }
+
+    fn fork(&self) -> Box<dyn Lanes> {
+        Box::new(self.clone())
+    }
+}

@@ -1,0 +1,124 @@
+//! How far the solution is from the serial one.
+//!
+//! Each accepted boundary is a small jump away from where F arrived, and the equations carry that jump on.
+//! Under chaos they make it grow without bound. So the difference is carried across each slice as the slice
+//! is accepted, by two cheap solves from starts that differ in its direction.
+
+use std::time::Instant;
+
+use paratime_propagator::{Leg, State, is_finite};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::correct::Arrival;
+use crate::solver::Solver;
+use crate::yardstick::Yardstick;
+
+/// A scaled difference from which one solution says nothing of the other.
+pub const MEANINGLESS: f64 = 1e-2;
+
+/// A smaller difference is stretched to this scaled size for the two solves, to stand above their own errors.
+const STRETCHED: f64 = 1e-5;
+
+/// A solver's slope may be so many times as wrong as its value, in scaled units.
+const ROUGHNESS: f64 = 100.0;
+
+/// Where G is this near to F, it carries the difference itself.
+const TRUE_ENOUGH: f64 = 1e-4;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Drift {
+    /// The serial solution less this one, at the last accepted boundary; empty at the start.
+    offset: Vec<f64>,
+    /// Its largest scaled size so far.
+    pub(crate) largest: f64,
+    /// The first boundary at which it was so large that the two have little to do with each other.
+    pub(crate) lost_at: Option<usize>,
+    pub(crate) seconds: f64,
+}
+
+impl Solver<'_> {
+    /// Takes in a slice that has just been accepted, at whose end F arrived at `fine`.
+    pub(crate) fn follow_drift(
+        &mut self,
+        slice: usize,
+        Arrival { start, tally, discrepancy, .. }: &Arrival,
+        fine: &State,
+        yardstick: &Yardstick,
+    ) -> Result<(), Error> {
+        let (started, mut offset) = (Instant::now(), std::mem::take(&mut self.state.drift.offset));
+        let accepted = self.state.iterate[slice].clone();
+        offset.resize(start.len(), 0.0);
+        add_difference(&mut offset, &accepted, start);
+        let size = yardstick.size(self.problem, &offset);
+        if size.is_normal() {
+            let stretch = (STRETCHED / size).max(1.0);
+            // They lie on both sides, so that the solver's curvature cancels.
+            let shifted = |side: f64| {
+                start.iter().zip(&offset).map(|(value, by)| value + (0.5 + side * stretch) * by).collect()
+            };
+            let is_true =
+                discrepancy.as_ref().is_some_and(|gap| yardstick.size(self.problem, gap) < TRUE_ENOUGH);
+            if let Some([below, above]) = self.carry(slice, [-0.5, 0.5].map(shifted), is_true)? {
+                offset
+                    .iter_mut()
+                    .zip(above.iter().zip(&*below))
+                    .for_each(|(to, (a, b))| *to = (a - b) / stretch);
+                // The carrier's slope is in doubt too. If it is G, nothing else would show the
+                // error of a correction that G itself has made.
+                let at_start =
+                    below.iter().zip(&offset).map(|(below, by)| below + (stretch - 1.0) / 2.0 * by);
+                let doubt = (ROUGHNESS
+                    * yardstick.measure(self.problem, fine, &at_start.collect::<Vec<_>>()))
+                .min(1.0);
+                offset
+                    .iter_mut()
+                    .zip(accepted.iter().zip(&**start))
+                    .for_each(|(to, (a, b))| *to += doubt * (a - b));
+            }
+            // From starts that differ, more and more of F's steps round differently.
+            let round_off = f64::EPSILON / 4.0 * (tally.steps as f64).min(size / f64::EPSILON).sqrt();
+            let mut random = Pcg64Mcg::seed_from_u64(slice as u64);
+            offset
+                .iter_mut()
+                .zip(&**fine)
+                .for_each(|(to, value)| *to += round_off * value * random.random_range(-1.0..1.0));
+        }
+        add_difference(&mut offset, fine, &self.state.iterate[slice + 1]);
+        let drift = &mut self.state.drift;
+        if is_finite(&offset) {
+            (drift.largest, drift.offset) =
+                (drift.largest.max(yardstick.size(self.problem, &offset)), offset);
+        } else {
+            drift.largest = f64::INFINITY;
+        }
+        drift.lost_at = drift.lost_at.or((drift.largest >= MEANINGLESS).then_some(slice + 1));
+        drift.seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// The ends from both starts, by the first solver that reaches them.
+    fn carry(
+        &mut self,
+        slice: usize,
+        starts: [State; 2],
+        is_coarse_true: bool,
+    ) -> Result<Option<[State; 2]>, Error> {
+        for solver in
+            self.solvers.carrier.iter_mut().filter(|_| !is_coarse_true).chain(&mut self.solvers.coarse)
+        {
+            let mut legs = starts.clone().map(|start| Leg::new(slice, self.problem.span(slice), start));
+            self.pulse.finish(&mut **solver, &mut legs)?;
+            if let [Some(own), Some(other)] = legs.map(Leg::into_end) {
+                return Ok(Some([own, other]));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn add_difference(sum: &mut [f64], a: &[f64], b: &[f64]) {
+    sum.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a - b);
+}
