@@ -4,13 +4,13 @@
 //! has JAX for its column. Paratime's times are those of whole jobs, as their results report them.
 //! Contenders take turns, each one's best round counts, and each must reach Paratime's end state.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use paratime_benches::handwritten::grid::{self, Brusselator, Burgers, DiffusionReaction, ShallowWater};
 use paratime_benches::handwritten::ode::{self, Hopf, Lorenz, Run, SevenBodies, Thomas, Timed};
-use paratime_benches::{figure, is_wanted, print_head, solve, with};
-use serde_json::{Map, Value, json};
+use paratime_benches::problems::seven_bodies;
+use paratime_benches::{ask, best_of, figure, is_wanted, print_head, print_row, solve, with};
+use serde_json::{Value, json};
 
 const ROUNDS: usize = 7;
 const ODE_SLICES: u64 = 128;
@@ -24,7 +24,12 @@ fn main() {
         ("lorenz", preset("lorenz", 2.0), 1 << 20, ode::fastest::<Lorenz, 3>),
         ("thomas", preset("thomas", 1.0), 1 << 18, ode::fastest::<Thomas, 3>),
         ("hopf", json!({"preset": "hopf", "problem": {"time": [-20, 0]}}), 1 << 18, ode::fastest::<Hopf, 3>),
-        ("seven-bodies", seven_bodies(), 1 << 15, ode::fastest::<SevenBodies, 28>),
+        (
+            "seven-bodies",
+            json!({"problem": seven_bodies(1.0), "coarse": {"steps": 256}, "fine": {}}),
+            1 << 15,
+            ode::fastest::<SevenBodies, 28>,
+        ),
     ];
     let columns = [
         "System",
@@ -114,19 +119,8 @@ fn uncertainty() {
 /// The best time of JAX on a task, and what it ended with, if there is a Python to run it.
 fn jax(task: &Value) -> Option<Timed> {
     let mut command = Command::new(std::env::var_os("JAX_PYTHON")?);
-    command
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut child = command.spawn().expect("JAX_PYTHON starts");
-    child
-        .stdin
-        .take()
-        .expect("it is piped")
-        .write_all(task.to_string().as_bytes())
-        .expect("Python reads its task");
-    let output = child.wait_with_output().expect("Python ends");
-    Some(serde_json::from_slice(&output.stdout).expect("Python prints a time and a state"))
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"));
+    Some(serde_json::from_value(ask(&mut command, task)).expect("Python prints a time and a state"))
 }
 
 /// Parareal against our own serial solve, on all cores.
@@ -137,7 +131,7 @@ fn wall_clock() {
     );
     for method in ["parareal", "rwparareal", "secant"] {
         let spec = json!({"preset": "fhn", "method": method, "fine": {"steps": 8e7}, "compare_serial": true});
-        let [iterations, seconds, serial] = best_of(|| {
+        let [iterations, seconds, serial] = best_of(ROUNDS, || {
             let report = solve(&spec).report;
             [
                 report.iterations as f64,
@@ -154,29 +148,6 @@ fn wall_clock() {
 
 fn preset(name: &str, end: f64) -> Value {
     json!({"preset": name, "problem": {"time": [0, end]}})
-}
-
-/// The Pleiades problem, with each force written out in full, as a user would.
-fn seven_bodies() -> Value {
-    let starts = [
-        ("x", [3.0, 3.0, -1.0, -3.0, 2.0, -2.0, 2.0]),
-        ("y", [3.0, -3.0, 2.0, 0.0, 0.0, -4.0, 4.0]),
-        ("vx", [0.0, 0.0, 0.0, 0.0, 0.0, 1.75, -1.5]),
-        ("vy", [0.0, 0.0, 0.0, -1.25, 1.0, 0.0, 0.0]),
-    ];
-    let (mut equations, mut initial) = (Map::new(), Map::new());
-    for (name, values) in starts {
-        for (i, value) in (1..).zip(values) {
-            let pull = |c: &str, j| format!("{j}*({c}{j} - {c}{i})/((x{i} - x{j})^2 + (y{i} - y{j})^2)^1.5");
-            let force = |c| (1..=7).filter(|&j| j != i).map(|j| pull(c, j)).collect::<Vec<_>>().join(" + ");
-            equations.insert(
-                format!("{name}{i}"),
-                name.strip_prefix('v').map_or(format!("v{name}{i}"), force).into(),
-            );
-            initial.insert(format!("{name}{i}"), value.into());
-        }
-    }
-    json!({"problem": {"equations": equations, "initial": initial, "time": [0, 1]}, "coarse": {"steps": 256}, "fine": {}})
 }
 
 /// One problem, solved serially once to find its ends.
@@ -236,21 +207,9 @@ fn job(spec: &Value, slices: u64, steps: u64, threads: usize) -> Value {
     with(spec, patch)
 }
 
-fn best_of<const N: usize>(round: impl Fn() -> [f64; N]) -> [f64; N] {
-    (0..ROUNDS).fold([f64::NAN; N], |best, _| {
-        let times = round();
-        std::array::from_fn(|index| times[index].min(best[index]))
-    })
-}
-
-fn print_row(name: &str, figures: &[f64]) {
-    let cells = figures.iter().map(|&value| if value.is_nan() { "-".into() } else { figure(value) });
-    println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
-}
-
 fn small(name: &str, spec: &Value, steps: u64, by_hand: OdeBaseline) {
     let case = Case::new(name, spec, steps);
-    let [sweep, simd, serial, scalar, compile] = best_of(|| {
+    let [sweep, simd, serial, scalar, compile] = best_of(ROUNDS, || {
         [
             case.ours(ODE_SLICES, 32 * steps, 1),
             case.checked(by_hand(case.width, case.run())),
@@ -269,7 +228,7 @@ fn small(name: &str, spec: &Value, steps: u64, by_hand: OdeBaseline) {
 
 fn large(name: &str, spec: &Value, steps: u64, by_hand: GridBaseline) {
     let case = Case::new(name, spec, steps);
-    let times = best_of(|| {
+    let times = best_of(ROUNDS, || {
         [
             case.ours(1, steps, 1),
             case.checked(by_hand(case.width, case.run(), &case.shape, case.spacing)),

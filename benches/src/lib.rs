@@ -1,19 +1,61 @@
 //! What the benchmarks share. Nothing here is part of the product.
 
 pub mod handwritten;
+pub mod problems;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use paratime_experiment::{Experiment, Outcome, Resources};
 use serde_json::Value;
 
-/// Runs a spec that must be valid and must not fail.
-pub fn solve(spec: &Value) -> Outcome {
+/// The machine, with the instruction set that `PARATIME_ISA` names.
+pub fn resources() -> Resources {
     let mut resources = Resources::detect();
     if let Ok(name) = std::env::var("PARATIME_ISA") {
         resources.isa = name.parse().unwrap_or_else(|error| panic!("PARATIME_ISA: {error}"));
     }
-    let experiment =
-        Experiment::from_json(spec.to_string().as_bytes()).unwrap_or_else(|error| panic!("{error}"));
-    experiment.run(&resources, &mut (), None).unwrap_or_else(|failure| panic!("{failure}\n{spec:.300}"))
+    resources
+}
+
+/// Checks a spec that must be valid.
+pub fn experiment(spec: &Value) -> Experiment {
+    Experiment::from_json(spec.to_string().as_bytes()).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Runs a spec that must be valid and must not fail.
+pub fn solve(spec: &Value) -> Outcome {
+    experiment(spec)
+        .run(&resources(), &mut (), None)
+        .unwrap_or_else(|failure| panic!("{failure}\n{spec:.300}"))
+}
+
+/// Gives a baseline in another program its task as JSON, and reads its answer.
+pub fn ask(command: &mut Command, task: &Value) -> Value {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the baseline starts");
+    child
+        .stdin
+        .take()
+        .expect("it is piped")
+        .write_all(task.to_string().as_bytes())
+        .expect("the baseline listens");
+    serde_json::from_slice(&child.wait_with_output().expect("the baseline ends").stdout)
+        .expect("it answers in JSON")
+}
+
+/// The least of each time over some rounds, in which the contenders take turns.
+pub fn best_of<const N: usize>(rounds: usize, mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    (0..rounds).fold([f64::NAN; N], |best, _| {
+        let times = round();
+        std::array::from_fn(|index| times[index].min(best[index]))
+    })
+}
+
+/// Prints a row of a Markdown table. A figure that is missing is NaN.
+pub fn print_row(name: &str, figures: &[f64]) {
+    let cells = figures.iter().map(|&value| if value.is_nan() { "-".into() } else { figure(value) });
+    println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
 }
 
 /// `base` with the keys of `patch` replaced.
