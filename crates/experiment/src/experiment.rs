@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use paratime_equations::System;
-use paratime_uncertainty::Inference;
+use paratime_uncertainty::{Inference, STATISTICS};
 use serde_json::Value;
 
 use crate::resolve::{self, Bands, Choice, Frame, NamedInference, Setup};
@@ -80,10 +80,14 @@ impl Experiment {
         self.inference.as_ref().map(|named| &named.inference)
     }
 
-    pub(crate) fn layout(&self) -> Layout {
-        let axes = self.system.grid().axes.iter();
+    /// The dimensions that its solution will have.
+    pub fn layout(&self) -> Layout {
+        let (variables, axes) = (self.system.variables(), self.system.grid().axes.iter());
+        let statistics = self.bands.iter().flat_map(|_| STATISTICS);
+        let bands =
+            statistics.flat_map(|statistic| variables.iter().map(move |name| format!("{name}.{statistic}")));
         Layout {
-            variables: self.system.variables().to_vec(),
+            variables: variables.iter().cloned().chain(bands).collect(),
             axes: axes
                 .map(|axis| Coordinates { name: axis.name.into(), values: axis.coordinates() })
                 .collect(),

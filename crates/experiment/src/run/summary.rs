@@ -91,12 +91,8 @@ impl Run<'_, '_> {
             );
             return Err(Failure::new(FailureKind::NotConverged, detail));
         }
-        let (mut layout, unknowns) = (self.experiment.layout(), self.problem.initial.len());
+        let (layout, unknowns) = (self.experiment.layout(), self.problem.initial.len());
         let Some(bands) = bands else { return Ok(Solution { layout, values: solved.samples }) };
-        let names = STATISTICS
-            .iter()
-            .flat_map(|statistic| layout.variables.iter().map(move |name| format!("{name}.{statistic}")));
-        layout.variables = layout.variables.iter().cloned().chain(names).collect();
         let rows = solved.samples.chunks_exact(unknowns).zip(bands.chunks_exact(STATISTICS.len() * unknowns));
         Ok(Solution { layout, values: rows.flat_map(<[_; 2]>::from).collect::<Vec<_>>().concat() })
     }
