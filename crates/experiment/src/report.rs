@@ -86,6 +86,7 @@ pub struct IterationRecord {
     #[serde(default)]
     pub defects: Vec<Option<f64>>,
     /// The fine solves from scattered starts, beside one for each open slice.
+    #[serde(default)]
     pub probe_solves: usize,
     /// Time in the fine solver.
     pub fine_seconds: f64,
