@@ -1,22 +1,11 @@
 //! `paratime run`.
 
 use std::fs;
-use std::process::Output;
 
 use serde_json::{Value, json};
 
 use crate::harness::specs::{self, with};
-use crate::harness::{column, paratime, run};
-
-#[track_caller]
-fn printed(output: &Output, status: i32) -> Value {
-    assert_eq!(output.status.code(), Some(status), "{output:?}");
-    serde_json::from_slice(&output.stdout).expect("standard output is JSON and nothing else")
-}
-
-fn text(bytes: &[u8]) -> &str {
-    str::from_utf8(bytes).unwrap()
-}
+use crate::harness::{column, feed, files_in, paratime, printed, run, text};
 
 #[test]
 fn a_result_is_printed_as_json_or_in_words() {
@@ -105,4 +94,40 @@ fn progress_comes_as_plain_lines_where_there_is_no_terminal() {
         text(&output.stderr).starts_with("iteration 1 at 0%, 0 of 1 slices accepted, about "),
         "{output:?}"
     );
+}
+
+#[test]
+fn an_output_that_the_spec_cannot_give_is_refused_before_the_solve() {
+    let folder = tempfile::tempdir().unwrap();
+    let sweep = with(specs::endless(), json!({"sweep": {"seed": [1, 2]}}));
+    for (spec, flags, reason) in [
+        (specs::endless(), "--out=a.nc --variables=x,w", "`w`, which is none of `x`, `y`, `z`"),
+        (specs::endless(), "--plots=. --from=19", "from 0.0 to 18.0"),
+        (specs::endless(), "--out=snapshots.svg", "needs a solution on a grid"),
+        (specs::endless(), "--out=portrait.svg", "There are convergence.svg, "),
+        (specs::endless(), "--samples=draws.csv", "`inference`"),
+        (specs::endless(), "--every=2", "`--out` and `--plots`"),
+        (sweep, "--out=table.npz", "must end in .json, .csv or .svg"),
+    ] {
+        let output =
+            feed(paratime().current_dir(&folder).args(["run", "-", "--json"]).args(flags.split(' ')), &spec);
+        assert!(printed(&output, 2)["detail"].as_str().unwrap().contains(reason), "{output:?}");
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_solve_that_does_not_converge_still_gets_the_plots_that_show_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = run(&specs::unconverged(), &["--plots", folder.path().to_str().unwrap()]);
+    assert!(output.status.code() == Some(1) && text(&output.stderr).contains("did not converge"));
+    assert_eq!(files_in(folder.path()), ["convergence.svg", "defects.svg", "timings.svg"]);
+}
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let output = paratime().args(["completions", shell]).output().unwrap();
+        assert!(["fetch", "variables"].iter().all(|word| text(&output.stdout).contains(word)), "{shell}");
+    }
 }

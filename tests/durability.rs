@@ -177,6 +177,14 @@ fn a_data_folder_of_the_first_version_is_still_served() {
     assert_eq!(server.part(&id("unconverged"), "result").json(200)["converged"], false);
     assert_eq!(server.job(&id("blown-up"))["error"]["type"], "urn:paratime:not-finite");
     assert_eq!(server.part(&id("sweep"), "result").json(200)["rows"][1]["result"]["iterations"], 15);
+    assert_eq!(server.part(&id("solved"), "brief").json(200)["final"]["y"], 0.31640625);
+    assert!(
+        server.plot(&id("unconverged"), "defects.svg").contains(&"This job kept no defects by slice.".into())
+    );
+    for name in ["solved", "unconverged", "sweep"] {
+        let plots = server.plots(&id(name));
+        assert!(!plots.is_empty() && plots.iter().all(|file| !server.plot(&id(name), file).is_empty()));
+    }
     server.with("idempotency-key", "first").post(&specs::tiny()).problem(422, "key-reused");
     server.database().assert_sound();
 }

@@ -2,16 +2,19 @@
 //! on conditions, never on the clock.
 
 mod access;
+mod client;
 mod command_line;
 mod control;
 mod disk;
 mod durability;
 mod events;
+mod exports;
 mod harness;
 mod jobs;
 mod kills;
 mod limits;
 mod operations;
+mod plots;
 mod scheduling;
 mod sweeps;
 mod uncertainty;

@@ -96,3 +96,11 @@ fn cases_are_deleted_with_their_parent_and_not_alone() {
     assert_eq!(server.list(""), json!([]));
     wait_until(|| server.worker(&cases[1], 0).is_gone() && server.database().stray_chunks() == 0);
 }
+
+#[test]
+fn a_list_can_leave_out_the_cases() {
+    let server = Server::start(&[]);
+    let sweep = server.solve(&json!({"preset": "fhn", "sweep": {"seed": [1, 2]}}));
+    assert_eq!(server.list("").as_array().unwrap().len(), 3);
+    assert_eq!(column(&server.list("cases=false"), "id"), json!([sweep]));
+}

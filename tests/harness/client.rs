@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request, Response};
 use ureq::{Agent, AsSendBody, Body};
 
-use super::{PATIENCE, wait_for};
+use super::{PATIENCE, column, wait_for};
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -101,6 +101,27 @@ impl Client {
 
     pub(crate) fn part(&self, id: &str, part: &str) -> Reply {
         self.get(&format!("/v1/jobs/{id}/{part}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn bytes(&self, id: &str, part: &str) -> Vec<u8> {
+        let mut response = self.open("GET", &format!("/v1/jobs/{id}/{part}"), ()).unwrap();
+        assert_eq!(response.status(), 200, "{part}");
+        response.body_mut().with_config().read_to_vec().unwrap()
+    }
+
+    /// The files of the plots that a job has.
+    pub(crate) fn plots(&self, id: &str) -> Vec<String> {
+        serde_json::from_value(column(&self.part(id, "plots").json(200)["plots"], "file")).unwrap()
+    }
+
+    /// Checks that a plot is well-formed, and gives its texts.
+    #[track_caller]
+    pub(crate) fn plot(&self, id: &str, file: &str) -> Vec<String> {
+        let svg = String::from_utf8(self.bytes(id, &format!("plots/{file}"))).unwrap();
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let texts = document.descendants().filter(|node| node.has_tag_name("text"));
+        texts.filter_map(|node| node.text()).map(str::to_owned).collect()
     }
 
     /// The same as [`undisturbed`](super::undisturbed) gives.

@@ -6,6 +6,7 @@ mod server;
 pub(crate) mod specs;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -28,14 +29,13 @@ pub(crate) fn paratime() -> Command {
 
 /// Runs `paratime run -` on a spec.
 pub(crate) fn run(spec: &Value, flags: &[&str]) -> Output {
-    let mut command = paratime();
-    command
-        .args(["run", "-"])
-        .args(flags)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
+    feed(paratime().args(["run", "-"]).args(flags), spec)
+}
+
+/// Runs a command with a spec on its standard input.
+pub(crate) fn feed(command: &mut Command, spec: &Value) -> Output {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A bad flag ends the process before it reads.
     child.stdin.take().unwrap().write_all(spec.to_string().as_bytes()).ok();
     child.wait_with_output().unwrap()
@@ -70,4 +70,22 @@ pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
 /// The value at `key` in each item of a list.
 pub(crate) fn column(list: &Value, key: &str) -> Value {
     list.as_array().expect("it is a list").iter().map(|item| item[key].clone()).collect()
+}
+
+#[track_caller]
+pub(crate) fn printed(output: &Output, status: i32) -> Value {
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    serde_json::from_slice(&output.stdout).expect("standard output is JSON and nothing else")
+}
+
+pub(crate) fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}
+
+/// Their names, in order.
+pub(crate) fn files_in(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
 }

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::{BINARY, Client, Database, wait_for, wait_until};
 
-/// Every server and worker runs under this cap on its data, in KiB.
+/// In the tests, every server and worker runs under this cap on its data, in KiB.
 const MEMORY_CAP: u32 = 1 << 20;
 
 /// A server on a free port of loopback. Dropping it kills it.
@@ -34,8 +34,12 @@ impl Server {
     }
 
     pub(crate) fn start_from(binary: &str, data: Arc<TempDir>, flags: &[&str]) -> Self {
+        Self::start_capped(MEMORY_CAP, binary, data, flags)
+    }
+
+    pub(crate) fn start_capped(kibibytes: u32, binary: &str, data: Arc<TempDir>, flags: &[&str]) -> Self {
         let mut process = Command::new("/bin/sh")
-            .args(["-c", &format!("ulimit -d {MEMORY_CAP}; exec \"$@\""), "sh", binary, "serve"])
+            .args(["-c", &format!("ulimit -d {kibibytes}; exec \"$@\""), "sh", binary, "serve"])
             .args(flags)
             .env_clear()
             .envs([("PARATIME_LISTEN", "127.0.0.1:0"), ("PARATIME_THREADS", "2")])
@@ -77,6 +81,21 @@ impl Server {
         kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
         wait_until(|| self.log_reader.is_finished());
         self.process.wait().unwrap()
+    }
+
+    /// The most bytes of memory that the server has held while `work` ran, beyond what it held before.
+    pub(crate) fn extra_memory(&self, work: impl FnOnce()) -> u64 {
+        let folder = PathBuf::from(format!("/proc/{}", self.process.id()));
+        let peak = || {
+            let status = std::fs::read_to_string(folder.join("status")).unwrap();
+            let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+            1024 * line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+        };
+        // This sets the peak back to the present size.
+        std::fs::write(folder.join("clear_refs"), "5").unwrap();
+        let before = peak();
+        work();
+        peak().saturating_sub(before)
     }
 
     pub(crate) fn data(&self) -> &Path {

@@ -16,6 +16,11 @@ pub(crate) fn endless() -> Value {
     json!({"preset": "lorenz", "method": "serial", "slices": 1, "fine": {"steps": 1e15}})
 }
 
+/// Chaos lets each iteration settle only a few of its slices, so there are thousands, of about 0.1 s each.
+pub(crate) fn unending_iteration() -> Value {
+    with(tiny(), json!({"problem": {"time": [0, 7200]}, "slices": 20_000, "fine": {"steps": 1e8}}))
+}
+
 /// Its solution has 24 bytes for each sample.
 pub(crate) fn sampled(samples: usize) -> Value {
     with(tiny(), json!({"output": {"samples": samples}}))

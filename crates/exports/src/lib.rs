@@ -1,23 +1,50 @@
 //! Paratime's file formats: streaming writers of solutions, sweep tables and posterior draws.
 //!
-//! A solution comes as its [`Layout`] and its values in chunks of any size. A writer holds one state
-//! at a time, however many there are. Numbers are written in the shortest form that reads back to the
-//! same bits.
+//! A [`Selection`] cuts an [`Excerpt`] from a solution's layout, and a [`Reader`] fetches just those
+//! values from wherever they rest. A writer holds a bounded number of them, however many there are.
+//! Every format keeps every bit.
 
+mod netcdf;
+mod npz;
+mod reader;
 mod samples;
-mod solution;
-mod states;
+mod selection;
 mod table;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use std::io::{self, Write};
 
-use paratime_experiment::{Layout, Samples, SweepTable};
+use paratime_experiment::{Samples, SweepTable};
+pub use reader::{Reader, Values};
+pub use selection::{Excerpt, Selection};
 
-use crate::states::States;
+/// Why an output could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// What was asked for does not exist. Nothing has been written.
+    #[error("{0}")]
+    Missing(String),
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
 
-/// A file format.
+/// A format for solutions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
+    /// One of those that can also hold tables.
+    Text(TextFormat),
+    /// NumPy's archive, with an array for the times, each axis and each variable.
+    Npz,
+    /// NetCDF's 64-bit offset format, with time as the record dimension.
+    NetCdf,
+}
+
+/// A format for tables and draws.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextFormat {
     /// JSON, with the values as one nested array.
     Json,
     /// Comma-separated values with a header, as in RFC 4180.
@@ -25,40 +52,58 @@ pub enum Format {
 }
 
 impl Format {
+    /// JSON.
+    pub const JSON: Self = Self::Text(TextFormat::Json);
+    /// CSV.
+    pub const CSV: Self = Self::Text(TextFormat::Csv);
     /// Every format.
-    pub const ALL: [Self; 2] = [Self::Json, Self::Csv];
+    pub const ALL: [Self; 4] = [Self::JSON, Self::CSV, Self::Npz, Self::NetCdf];
 
     /// The end of a file's name, without the dot.
     pub fn extension(self) -> &'static str {
         match self {
-            Self::Json => "json",
-            Self::Csv => "csv",
+            Self::JSON => "json",
+            Self::CSV => "csv",
+            Self::Npz => "npz",
+            Self::NetCdf => "nc",
         }
     }
 
     /// The value for a `Content-Type` header.
     pub fn media_type(self) -> &'static str {
         match self {
-            Self::Json => "application/json",
-            Self::Csv => "text/csv; charset=utf-8",
+            Self::JSON => "application/json",
+            Self::CSV => "text/csv; charset=utf-8",
+            Self::Npz => "application/zip",
+            Self::NetCdf => "application/x-netcdf",
         }
     }
 
-    /// Writes a solution in small pieces, so `out` should be buffered. It fails if the chunks end early.
+    /// Refuses an excerpt that this format cannot hold.
+    pub fn check(self, excerpt: &Excerpt) -> Result<(), Error> {
+        if self == Self::NetCdf { netcdf::check_names(excerpt) } else { Ok(()) }
+    }
+
+    /// Writes a solution in small pieces, so `out` should be buffered. It fails if the values end early.
     pub fn write_solution(
         self,
-        layout: &Layout,
-        chunks: impl IntoIterator<Item = io::Result<impl AsRef<[f64]>>>,
+        excerpt: &Excerpt,
+        values: impl Values,
         mut out: impl Write,
-    ) -> io::Result<()> {
-        let states = States::new(layout, chunks.into_iter());
+    ) -> Result<(), Error> {
+        self.check(excerpt)?;
+        let reader = &mut Reader::new(excerpt.layout, values);
         match self {
-            Self::Json => solution::write_json(layout, states, &mut out)?,
-            Self::Csv => solution::write_csv(layout, states, &mut out)?,
+            Self::JSON => text::write_json(excerpt, reader, &mut out)?,
+            Self::CSV => text::write_csv(excerpt, reader, &mut out)?,
+            Self::Npz => npz::write(excerpt, reader, &mut out)?,
+            Self::NetCdf => netcdf::write(excerpt, reader, &mut out)?,
         }
-        out.flush()
+        Ok(out.flush()?)
     }
+}
 
+impl TextFormat {
     /// Writes an inference's draws in small pieces, so `out` should be buffered.
     pub fn write_samples(self, samples: &Samples, mut out: impl Write) -> io::Result<()> {
         match self {

@@ -1,14 +1,21 @@
 //! The `paratime` command.
 
+mod client;
 mod health;
 mod logs;
 mod machine;
+mod outputs;
 mod run;
 mod serve;
+mod spec_file;
+mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use crate::terminal::Console;
 
 /// Solves ODEs and PDEs in parallel in time.
 #[derive(Parser)]
@@ -16,7 +23,14 @@ use clap::Parser;
 enum Command {
     Run(run::Run),
     Serve(serve::Serve),
+    #[command(flatten)]
+    Client(client::Command),
     Health(health::Health),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
     #[command(hide = true)]
     Worker(serve::Worker),
 }
@@ -24,6 +38,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(run) => return run.execute(),
+        Command::Client(command) => return command.execute(),
+        Command::Completions { shell } => return print_completions(shell),
         Command::Serve(serve) => serve.execute(),
         Command::Health(health) => health.execute(),
         Command::Worker(worker) => worker.execute(),
@@ -35,4 +51,11 @@ fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn print_completions(shell: Shell) -> ExitCode {
+    // The generator would panic on a pipe that closes early.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "paratime", &mut script);
+    Console::conduct(false, |console| console.answer(|out| out.write_all(&script)))
 }

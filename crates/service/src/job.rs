@@ -1,6 +1,7 @@
 //! A job, as users read it. The comments here are also the API reference.
 
 use std::fmt;
+use std::str::FromStr;
 
 use paratime_experiment::{Progress, Summary};
 use serde::{Deserialize, Serialize};
@@ -16,11 +17,19 @@ use crate::Problem;
 )]
 #[schema(value_type = String, format = "uuid")]
 #[sqlx(transparent)]
-pub(crate) struct JobId(Hyphenated);
+pub struct JobId(Hyphenated);
 
 impl JobId {
     pub(crate) fn new() -> Self {
         Self(Uuid::now_v7().hyphenated())
+    }
+}
+
+impl FromStr for JobId {
+    type Err = uuid::Error;
+
+    fn from_str(text: &str) -> Result<Self, uuid::Error> {
+        text.parse().map(Self)
     }
 }
 
@@ -35,20 +44,27 @@ impl fmt::Display for JobId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
 #[sqlx(rename_all = "lowercase")]
-pub(crate) enum Status {
+pub enum Status {
+    /// It waits for a place.
     Queued,
+    /// A worker has it.
     Running,
+    /// It has a result and a solution.
     Succeeded,
+    /// Its `error` says why.
     Failed,
+    /// It was stopped on request.
     Cancelled,
 }
 
 impl Status {
-    pub(crate) fn is_final(self) -> bool {
+    /// Whether it can no longer change.
+    pub fn is_final(self) -> bool {
         !matches!(self, Self::Queued | Self::Running)
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    /// The word for it in the API.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Queued => "queued",
             Self::Running => "running",
@@ -60,40 +76,51 @@ impl Status {
 }
 
 /// One solve, or a sweep of them.
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema, sqlx::FromRow)]
-pub(crate) struct Job {
-    pub(crate) id: JobId,
-    pub(crate) status: Status,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
+pub struct Job {
+    /// Its id.
+    pub id: JobId,
+    /// Where it stands.
+    pub status: Status,
     /// The spec's `name`.
-    pub(crate) name: Option<String>,
+    pub name: Option<String>,
     /// The spec's `priority`.
-    pub(crate) priority: i32,
+    pub priority: i32,
     /// The sweep that it is a case of.
-    pub(crate) parent: Option<JobId>,
+    pub parent: Option<JobId>,
     /// How many cases it has, if it is a sweep.
-    pub(crate) cases: Option<u32>,
+    pub cases: Option<u32>,
     /// How many of those have finished.
-    pub(crate) finished_cases: Option<u32>,
+    pub finished_cases: Option<u32>,
     /// How often it was started, not counting a start that ended in a pause.
-    pub(crate) attempts: u32,
+    pub attempts: u32,
     /// When it was accepted.
     #[schema(format = DateTime)]
-    pub(crate) created_at: String,
+    pub created_at: String,
     /// When it first started.
     #[schema(format = DateTime)]
-    pub(crate) started_at: Option<String>,
+    pub started_at: Option<String>,
     /// When its status became final.
     #[schema(format = DateTime)]
-    pub(crate) finished_at: Option<String>,
+    pub finished_at: Option<String>,
     /// How far it has come, and the time left, while it runs.
     #[sqlx(skip)]
-    pub(crate) progress: Option<Progress>,
+    pub progress: Option<Progress>,
     /// The main figures of its result, if it has one.
     #[sqlx(json(nullable))]
-    pub(crate) summary: Option<Summary>,
+    pub summary: Option<Summary>,
     /// Why it failed.
     #[sqlx(json(nullable))]
-    pub(crate) error: Option<Problem>,
+    pub error: Option<Problem>,
+}
+
+/// Some jobs, the newest first.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct JobPage {
+    /// The jobs.
+    pub jobs: Vec<Job>,
+    /// The value of `before` that gives the next page; null on the last.
+    pub next: Option<JobId>,
 }
 
 /// What checking a spec tells about its job.

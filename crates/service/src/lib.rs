@@ -1,4 +1,4 @@
-//! Paratime's job service: store, queue, workers and HTTP API.
+//! Paratime's job service: store, queue, workers, HTTP API and dashboard.
 //!
 //! The `api` hands a spec to the `queue`. That has a `worker` process check it, writes the job to the
 //! `store`, and gives it a task, which waits for a place in the schedule, relays what a worker reports
@@ -17,8 +17,9 @@ mod server;
 mod store;
 mod worker;
 
-pub use api::openapi;
+pub use api::{is_loopback, openapi};
 pub use config::{Config, WorkerCommand};
+pub use job::{Job, JobId, JobPage, Status};
 pub use problem::{Problem, ProblemKind};
 pub use server::serve;
 pub use worker::work;

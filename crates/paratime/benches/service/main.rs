@@ -5,6 +5,7 @@
 #[path = "../../../../tests/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 mod harness;
+mod outputs;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use harness::specs::{self, with};
 use harness::{Client, Server, run};
 use serde_json::{Value, json};
 
-const MEASUREMENTS: [(&str, fn()); 7] = [
+const MEASUREMENTS: [(&str, fn()); 9] = [
     ("tiny jobs", tiny_jobs),
     ("status poll", status_poll),
     ("overhead", overhead),
@@ -21,6 +22,8 @@ const MEASUREMENTS: [(&str, fn()); 7] = [
     ("cancel", cancel),
     ("checkpoints", checkpoints),
     ("stopping", stopping),
+    ("plots", outputs::plots),
+    ("downloads", outputs::downloads),
 ];
 
 fn main() {

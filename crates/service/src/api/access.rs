@@ -8,6 +8,7 @@ use axum::http::header;
 use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::Response;
+use cookie::Cookie;
 use subtle::ConstantTimeEq;
 
 use crate::folder::Folder;
@@ -52,7 +53,8 @@ pub(super) async fn require_known_host(
     Ok(next.run(request).await)
 }
 
-fn is_loopback(host: &str) -> bool {
+/// Whether a URL's host is this machine.
+pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
@@ -63,16 +65,25 @@ pub(super) async fn require_token(
     next: Next,
 ) -> Result<Response, Problem> {
     if let Some(token) = &access.token {
-        let header = request.headers().get(header::AUTHORIZATION);
-        let credentials = header.and_then(|value| value.to_str().ok()?.split_once(' '));
-        let is_right = credentials.is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
-        });
-        if !is_right {
+        let given = bearer_token(&request).or_else(|| link_token(&request));
+        if !given.is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into()) {
             let detail = "Send `Authorization: Bearer TOKEN`, with the token that the server was given, or else \
                           the one in the file `token` of its data folder.";
             return Err(ProblemKind::Unauthorized.because(detail));
         }
     }
     Ok(next.run(request).await)
+}
+
+fn bearer_token(request: &Request) -> Option<String> {
+    let (scheme, token) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
+}
+
+/// A link cannot send a header, and a token in a URL would end up in logs and histories. So the dashboard
+/// sets a cookie for the one path that is about to be followed. It can only read.
+fn link_token(request: &Request) -> Option<String> {
+    let cookies = request.headers().get(header::COOKIE).filter(|_| request.method().is_safe())?;
+    let mut cookies = Cookie::split_parse_encoded(String::from_utf8_lossy(cookies.as_bytes())).flatten();
+    cookies.find(|cookie| cookie.name() == "paratime_token").map(|cookie| cookie.value().to_owned())
 }

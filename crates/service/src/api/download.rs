@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use futures_util::stream;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use paratime_exports::Error;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 
-/// Each download has a thread. More than these wait their turn.
-const DOWNLOADS_AT_ONCE: usize = 32;
+use crate::job::Job;
 
 /// A client that takes nothing for this long is cut off.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(60);
@@ -21,36 +23,54 @@ const PIECE_BYTES: usize = 256 << 10;
 pub(super) struct Downloads(Arc<Semaphore>);
 
 impl Downloads {
-    pub(super) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(DOWNLOADS_AT_ONCE)))
+    /// Each download has a thread. More than `at_once` wait their turn.
+    pub(super) fn new(at_once: usize) -> Self {
+        Self(Arc::new(Semaphore::new(at_once)))
     }
 
-    /// Runs `write` on a thread where it may block. If it fails the connection is broken off, so that
-    /// the client cannot take a part for the whole.
+    /// Runs `write` on a thread where it may block. A failure before the first piece is sent is the reply.
+    /// A later one breaks off the connection, so that the client cannot take a part for the whole.
     pub(super) async fn body(
         &self,
-        write: impl FnOnce(&mut Sink) -> io::Result<()> + Send + 'static,
-    ) -> Body {
+        write: impl FnOnce(&mut Sink) -> Result<(), Error> + Send + 'static,
+    ) -> Result<Body, Error> {
         let turn = self.0.clone().acquire_owned().await;
         let (sender, pieces) = mpsc::channel(2);
         let writing = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             let mut sink = BufWriter::with_capacity(PIECE_BYTES, Channel(sender));
-            let written = write(&mut sink).and_then(|()| sink.flush());
+            let written = write(&mut sink).and_then(|()| Ok(sink.flush()?));
             // Dropping it whole would wait on a stalled client once more.
             drop(sink.into_parts());
             written
         });
-        Body::from_stream(stream::try_unfold((pieces, writing), async |(mut pieces, writing)| {
-            match pieces.recv().await {
+        let pieces =
+            stream::try_unfold((pieces, writing), async |(mut pieces, writing)| match pieces.recv().await {
                 Some(piece) => Ok(Some((piece, (pieces, writing)))),
-                None => writing
-                    .await?
-                    .map(|()| None)
-                    .inspect_err(|error| tracing::warn!(%error, "a download failed")),
-            }
-        }))
+                None => writing.await.map_err(io::Error::from)?.map(|()| None).inspect_err(|error| {
+                    if let Error::Io(error) = error {
+                        tracing::warn!(%error, "a download failed");
+                    }
+                }),
+            });
+        let mut pieces = Box::pin(pieces.fuse());
+        let first = pieces.try_next().await?;
+        Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(pieces)))
     }
+}
+
+/// A reply with a name to be saved under, such as `lorenz-5e9a04c1-solution.npz`. Of the job's name it has
+/// only ASCII letters and digits, which mean nothing to a header, a shell or a file system.
+pub(super) fn file(job: &Job, file: &str, media_type: &'static str, body: Body) -> Response {
+    let name = job.name.as_deref().unwrap_or_default().to_ascii_lowercase();
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let (stem, id) = (words.map(|word| format!("{word}-")).collect::<String>(), job.id.to_string());
+    // A browser can show these itself.
+    let is_shown = media_type.ends_with("json") || media_type.starts_with("image/");
+    let how = if is_shown { "inline" } else { "attachment" };
+    // The end of an id is its random part.
+    let disposition = format!("{how}; filename=\"{stem:.60}{}-{file}\"", &id[id.len() - 8..]);
+    ([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, &disposition)], body).into_response()
 }
 
 pub(super) type Sink = BufWriter<Channel>;

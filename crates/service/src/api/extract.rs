@@ -51,9 +51,14 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
-        let query = extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|rejection| ProblemKind::BadRequest.because(rejection))
+        parse_query(parts.uri.query().unwrap_or_default()).map(Self)
     }
+}
+
+pub(super) fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let uri = format!("/?{query}").parse().map_err(|error| ProblemKind::BadRequest.because(error))?;
+    let query = extract::Query::try_from_uri(&uri);
+    query.map(|query| query.0).map_err(|rejection| ProblemKind::BadRequest.because(rejection))
 }
 
 #[derive(IntoParams)]

@@ -7,11 +7,11 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse};
 use paratime_experiment::spec::Spec;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::extract::{IdempotencyKey, JobPath, Path, PreferWait, Query, SpecText};
-use crate::job::{Job, JobId, Status};
+use crate::job::{Job, JobId, JobPage, Status};
 use crate::queue::Queue;
 use crate::store::Filter;
 use crate::{Problem, ProblemKind};
@@ -79,19 +79,14 @@ pub(super) struct ListQuery {
     name: Option<String>,
     /// Only the cases of this sweep.
     parent: Option<JobId>,
+    /// Whether the cases of sweeps are among them.
+    #[param(default = true)]
+    cases: Option<bool>,
     /// Only jobs older than this one, which is the `next` of the page before.
     before: Option<JobId>,
     /// The most jobs to give.
     #[param(minimum = 1, maximum = 500, default = 50)]
     limit: Option<u32>,
-}
-
-/// Some jobs, the newest first.
-#[derive(Serialize, ToSchema)]
-pub(super) struct JobPage {
-    jobs: Vec<Job>,
-    /// The value of `before` that gives the next page; null on the last.
-    next: Option<JobId>,
 }
 
 /// List jobs
@@ -104,13 +99,15 @@ pub(super) struct JobPage {
 )]
 pub(super) async fn list_jobs(
     State(queue): State<Arc<Queue>>,
-    Query(ListQuery { status, name, parent, before, limit }): Query<ListQuery>,
+    Query(ListQuery { status, name, parent, cases, before, limit }): Query<ListQuery>,
 ) -> Result<Json<JobPage>, Problem> {
     let limit = limit.unwrap_or(DEFAULT_PAGE);
     if !(1..=LARGEST_PAGE).contains(&limit) {
         return Err(ProblemKind::BadRequest.because(format!("`limit` must be from 1 to {LARGEST_PAGE}.")));
     }
-    let mut jobs = queue.jobs(&Filter { status, name, parent, before }, limit + 1).await?;
+    let mut jobs = queue
+        .jobs(&Filter { status, name, parent, has_cases: cases.unwrap_or(true), before }, limit + 1)
+        .await?;
     let has_more = jobs.len() > limit as usize;
     jobs.truncate(limit as usize);
     let next = jobs.last().filter(|_| has_more).map(|job| job.id);

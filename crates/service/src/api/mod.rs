@@ -1,6 +1,7 @@
 //! The HTTP API. One registration gives a handler both its route and its entry in the OpenAPI document.
 
 mod access;
+mod brief;
 mod document;
 mod download;
 mod extract;
@@ -8,12 +9,16 @@ mod history;
 mod jobs;
 mod observe;
 mod outputs;
+mod plots;
 mod presets;
+mod solution;
+mod stored;
 mod system;
 
 use std::sync::Arc;
 
 pub(crate) use access::Access;
+pub use access::is_loopback;
 use axum::extract::{DefaultBodyLimit, FromRef};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -33,11 +38,16 @@ use crate::{Problem, ProblemKind};
 
 const PROBLEM_JSON: &str = "application/problem+json";
 
+const DOWNLOADS_AT_ONCE: usize = 32;
+const DIGESTS_AT_ONCE: usize = 4;
+
 #[derive(Clone)]
 struct App {
     queue: Arc<Queue>,
     uploads: Uploads,
     downloads: Downloads,
+    /// The turns of plots and other short replies, so that none waits behind a slow download.
+    digests: Downloads,
 }
 
 impl FromRef<App> for Arc<Queue> {
@@ -57,10 +67,15 @@ fn guarded_routes() -> OpenApiRouter<App> {
         .routes(routes!(outputs::get_spec))
         .routes(routes!(outputs::get_result))
         .routes(routes!(outputs::get_table_csv))
-        .routes(routes!(outputs::get_solution_json))
-        .routes(routes!(outputs::get_solution_csv))
+        .routes(routes!(brief::get_brief))
+        .routes(routes!(solution::get_solution_json))
+        .routes(routes!(solution::get_solution_csv))
+        .routes(routes!(solution::get_solution_npz))
+        .routes(routes!(solution::get_solution_netcdf))
         .routes(routes!(outputs::get_samples_json))
         .routes(routes!(outputs::get_samples_csv))
+        .routes(routes!(plots::list_plots))
+        .routes(routes!(plots::get_plot))
         .routes(routes!(presets::list_presets))
         .routes(routes!(presets::get_preset))
         .routes(routes!(system::get_metrics))
@@ -94,7 +109,21 @@ pub(crate) fn router(queue: Arc<Queue>, access: Access) -> Router {
             ProblemKind::Internal.because("The server's log says why.").into_response()
         }))
         .layer(middleware::from_fn_with_state(queue.clone(), observe::observe))
-        .with_state(App { queue, uploads: Uploads::new(), downloads: Downloads::new() })
+        .with_state(App {
+            queue,
+            uploads: Uploads::new(),
+            downloads: Downloads::new(DOWNLOADS_AT_ONCE),
+            digests: Downloads::new(DIGESTS_AT_ONCE),
+        })
+}
+
+impl From<paratime_exports::Error> for Problem {
+    fn from(error: paratime_exports::Error) -> Self {
+        match error {
+            paratime_exports::Error::Missing(detail) => ProblemKind::NoOutput.because(detail),
+            paratime_exports::Error::Io(error) => ProblemKind::Internal.because(error),
+        }
+    }
 }
 
 impl IntoResponse for Problem {

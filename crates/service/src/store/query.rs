@@ -26,6 +26,7 @@ pub(crate) struct Filter {
     pub(crate) status: Option<Status>,
     pub(crate) name: Option<String>,
     pub(crate) parent: Option<JobId>,
+    pub(crate) has_cases: bool,
     pub(crate) before: Option<JobId>,
 }
 
@@ -64,6 +65,10 @@ impl Store {
             Some(parent) => query.push("INDEXED BY jobs_by_parent WHERE parent = ").push_bind(parent),
             None => query.push("WHERE true"),
         };
+        if !filter.has_cases {
+            // The plus keeps this from choosing an index, which would need its rows sorted.
+            query.push(" AND +parent IS NULL");
+        }
         if let Some(status) = filter.status {
             query.push(" AND status = ").push_bind(status);
         }

@@ -27,6 +27,6 @@ fn excerpt(error: &SpecError, spec: &Value) -> Option<String> {
 }
 
 /// A spec's text must not steer the terminal.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -1,10 +1,9 @@
 //! Results, for a person at a terminal.
 
-use comfy_table::{Table, presets};
 use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings, UnknownSummary};
 use serde_json::{Value, json};
 
-use super::diagnostic::printable;
+use super::{columns, printable};
 
 /// The most variables whose final values are shown.
 const SHOWN_VARIABLES: usize = 12;
@@ -12,28 +11,18 @@ const SHOWN_VARIABLES: usize = 12;
 /// The most characters of a swept value that are shown.
 const SHOWN_CHARS: usize = 40;
 
-pub(super) fn of_report(report: &Report) -> String {
+pub(crate) fn of_report(report: &Report) -> String {
     let Report { spec, machine, .. } = report;
-    let Timings { total_seconds, compile_seconds, fine_seconds, coarse_seconds, model_seconds, .. } =
-        report.timings;
     let mut lines = vec![
         format!(
-            "{}: {} after {} of {}",
+            "{}: {} of {}",
             printable(spec.name.as_deref().unwrap_or("Result")),
-            if report.converged { "converged" } else { "not converged" },
-            counted(report.iterations, "iteration"),
+            verdict(report.converged, report.iterations),
             shown(&json!(spec.method)),
         ),
-        format!(
-            "  time      {} (fine {}, coarse {}, model {}, compiling {})",
-            duration(total_seconds),
-            duration(fine_seconds),
-            duration(coarse_seconds),
-            duration(model_seconds),
-            duration(compile_seconds),
-        ),
+        time_line(report.timings),
         format!("  machine   {}, {}", counted(machine.threads, "thread"), machine.instruction_set),
-        format!("  speed-up  {}", speedup(report.speedup)),
+        speedup_line(report.speedup),
         format!("  defect    {:.2e}", report.defect),
     ];
     lines.extend(report.serial.map(|serial| {
@@ -58,16 +47,14 @@ pub(super) fn of_report(report: &Report) -> String {
             rhat.unwrap_or(f64::INFINITY),
         ));
     }
-    lines.extend(report.advice.iter().map(|advice| format!("  advice    {advice}")));
+    lines.extend(report.advice.iter().map(|advice| advice_line(advice)));
     lines.join("\n")
 }
 
-pub(super) fn of_table(SweepTable { rows }: &SweepTable) -> String {
+pub(crate) fn of_table(SweepTable { rows }: &SweepTable) -> String {
     let paths = rows.iter().take(1).flat_map(|row| row.values.keys()).map(|path| printable(path));
     let figures = ["K", "coarse", "fine", "model", "total", "measured", "projected", ""].map(String::from);
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(paths.chain(figures).collect::<Vec<_>>());
-    table.add_rows(rows.iter().map(cells)).trim_fmt()
+    columns(paths.chain(figures), rows.iter().map(cells))
 }
 
 fn cells(row: &SweepRow) -> Vec<String> {
@@ -99,9 +86,30 @@ fn final_value(name: &str, values: &[f64]) -> String {
     format!("{name} from {least:.6e} to {most:.6e}, at {} points", values.len())
 }
 
-fn speedup(Speedup { measured, projected, bound }: Speedup) -> String {
+pub(super) fn verdict(converged: bool, iterations: usize) -> String {
+    format!("{}converged after {}", if converged { "" } else { "not " }, counted(iterations, "iteration"))
+}
+
+pub(super) fn time_line(timings: Timings) -> String {
+    format!(
+        "  time      {} (fine {}, coarse {}, model {}, compiling {})",
+        duration(timings.total_seconds),
+        duration(timings.fine_seconds),
+        duration(timings.coarse_seconds),
+        duration(timings.model_seconds),
+        duration(timings.compile_seconds),
+    )
+}
+
+pub(super) fn advice_line(advice: &str) -> String {
+    format!("  advice    {}", printable(advice))
+}
+
+pub(super) fn speedup_line(Speedup { measured, projected, bound }: Speedup) -> String {
     let measured = measured.map(|measured| format!("{measured:.2}x measured, ")).unwrap_or_default();
-    format!("{measured}{projected:.2}x projected with a processor for each slice, {bound:.2}x at most")
+    format!(
+        "  speed-up  {measured}{projected:.2}x projected with a processor for each slice, {bound:.2}x at most"
+    )
 }
 
 fn duration(seconds: f64) -> String {

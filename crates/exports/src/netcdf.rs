@@ -1,0 +1,78 @@
+//! A solution in NetCDF's 64-bit offset format, CDF-2.
+//!
+//! With time as the record dimension, the file has the values in the order in which they rest. So it is
+//! written in one pass, where the libraries for the format need a file that they can seek in.
+
+use std::io::{self, Write};
+
+use crate::{Error, Excerpt, Reader};
+
+const MAGIC: &[u8] = b"CDF\x02";
+const DIMENSION_LIST: usize = 0x0A;
+const VARIABLE_LIST: usize = 0x0B;
+const NO_ATTRIBUTES: [usize; 2] = [0, 0];
+const DOUBLE: usize = 6;
+/// The length that marks the record dimension.
+const UNLIMITED: usize = 0;
+const MAX_NAME_BYTES: usize = 256;
+
+pub(crate) fn check_names(excerpt: &Excerpt) -> Result<(), Error> {
+    excerpt.names().find(|name| name.len() > MAX_NAME_BYTES).map_or(Ok(()), |name| {
+        Err(Error::Missing(format!("NetCDF allows a name {MAX_NAME_BYTES} bytes, and `{name}` has more.")))
+    })
+}
+
+pub(crate) fn write(excerpt: &Excerpt, reader: &mut Reader, out: &mut impl Write) -> io::Result<()> {
+    // The header holds offsets that count its own length.
+    out.write_all(&header(excerpt, header(excerpt, 0).len()))?;
+    let mut doubles =
+        |values: &[f64]| values.iter().try_for_each(|value| out.write_all(&value.to_be_bytes()));
+    excerpt.layout.axes.iter().try_for_each(|axis| doubles(&axis.values))?;
+    let points = excerpt.layout.points();
+    for (moment, time) in excerpt.moments().zip(excerpt.times()) {
+        doubles(&[time])?;
+        for &variable in &excerpt.variables {
+            reader.read(moment, variable, 0..points, &mut doubles)?;
+        }
+    }
+    Ok(())
+}
+
+fn header(excerpt: &Excerpt, mut offset: usize) -> Vec<u8> {
+    let (axes, time) = (&excerpt.layout.axes, excerpt.time_name());
+    let mut header = Header(MAGIC.into());
+    header.words([excerpt.moments().len(), DIMENSION_LIST, 1 + axes.len()]);
+    header.name(&time).words([UNLIMITED]);
+    for axis in axes {
+        header.name(&axis.name).words([axis.values.len()]);
+    }
+    header.words(NO_ATTRIBUTES).words([VARIABLE_LIST, axes.len() + 1 + excerpt.variables.len()]);
+
+    // Each variable has a name, dimensions, and a number of values: in all, or else in one record.
+    let coordinates = axes.iter().zip(1..).map(|(axis, id)| (&*axis.name, id..id + 1, axis.values.len()));
+    let points = excerpt.layout.points();
+    let fields = excerpt.names().map(|name| (name, 0..1 + axes.len(), points));
+    for (name, dimensions, values) in coordinates.chain([(&*time, 0..1, 1)]).chain(fields) {
+        let bytes = values * size_of::<f64>();
+        header.name(name).words([dimensions.len()]).words(dimensions);
+        header.words(NO_ATTRIBUTES).words([DOUBLE, bytes]).0.extend((offset as u64).to_be_bytes());
+        offset += bytes;
+    }
+    header.0
+}
+
+struct Header(Vec<u8>);
+
+impl Header {
+    /// The limits on a solution keep every count and size within 32 bits.
+    fn words(&mut self, words: impl IntoIterator<Item = usize>) -> &mut Self {
+        self.0.extend(words.into_iter().flat_map(|word| (word as u32).to_be_bytes()));
+        self
+    }
+
+    fn name(&mut self, name: &str) -> &mut Self {
+        self.words([name.len()]).0.extend(name.bytes());
+        self.0.resize(self.0.len().next_multiple_of(4), 0);
+        self
+    }
+}

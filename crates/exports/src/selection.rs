@@ -1,0 +1,123 @@
+//! Which variables and times are wanted.
+
+use std::collections::HashMap;
+use std::iter::StepBy;
+use std::num::NonZero;
+use std::ops::Range;
+
+use paratime_experiment::Layout;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+use crate::Error;
+
+/// The most names that an error lists.
+const LISTED_NAMES: usize = 12;
+
+/// A part of a solution. The default is all of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub struct Selection {
+    /// Only these variables, in this order, with commas between them.
+    pub variables: Option<String>,
+    /// Only the output times from this one on, in the order of travel.
+    pub from: Option<f64>,
+    /// Only the output times up to this one.
+    pub to: Option<f64>,
+    /// Only the first of every so many of those times.
+    #[param(value_type = Option<u32>, format = Int64, minimum = 1, maximum = 4294967295u32)]
+    pub every: Option<NonZero<u32>>,
+    /// Only the one of those times that is nearest to this.
+    pub at: Option<f64>,
+}
+
+/// What a [`Selection`] picks from a solution: at least one variable, at one time or more.
+#[derive(Debug, Clone)]
+pub struct Excerpt<'a> {
+    /// The whole solution's dimensions.
+    pub layout: &'a Layout,
+    /// Indices into the layout's variables.
+    pub variables: Vec<usize>,
+    moments: StepBy<Range<usize>>,
+}
+
+impl Selection {
+    /// Fails if a variable is unknown, or no time is left.
+    pub fn apply<'a>(&self, layout: &'a Layout) -> Result<Excerpt<'a>, Error> {
+        Ok(Excerpt {
+            layout,
+            variables: self.pick(&layout.variables)?,
+            moments: self.moments(&layout.times)?,
+        })
+    }
+
+    /// The indices of the wanted ones among `names`. A name that is repeated counts once.
+    pub fn pick(&self, names: &[String]) -> Result<Vec<usize>, Error> {
+        let Some(wanted) = &self.variables else { return Ok((0..names.len()).collect()) };
+        let mut unpicked: HashMap<_, _> = names.iter().map(String::as_str).zip((0..).map(Some)).collect();
+        let unknown = |name: &str| {
+            let listed = names[..names.len().min(LISTED_NAMES)].join("`, `");
+            let more = if names.len() > LISTED_NAMES { " and more" } else { "" };
+            Error::Missing(format!("`variables` has `{name:.200}`, which is none of `{listed}`{more}."))
+        };
+        let index = |name| unpicked.get_mut(name).map(Option::take).ok_or_else(|| unknown(name)).transpose();
+        wanted.split(',').map(str::trim).filter_map(index).collect()
+    }
+
+    fn moments(&self, times: &[f64]) -> Result<StepBy<Range<usize>>, Error> {
+        let (first, last) = (times[0], times[times.len() - 1]);
+        let (from, to) = (self.from.unwrap_or(first), self.to.unwrap_or(last));
+        // A lone time does not tell the direction of travel, but a pair of limits does.
+        let is_backward = last < first || (last == first && self.from.zip(self.to).is_some() && to < from);
+        let ahead = |time: f64, of: f64| if is_backward { of - time } else { time - of };
+        // The time that stands for 0.3 may be 0.30000000000000004.
+        let slack = 4.0 * f64::EPSILON * first.abs().max(last.abs());
+        let start = times.partition_point(|&time| ahead(time, from) < -slack);
+        let end = times.partition_point(|&time| ahead(time, to) <= slack);
+        if start >= end || from.is_nan() || self.at.is_some_and(f64::is_nan) {
+            return Err(Error::Missing(format!(
+                "`from`, `to` and `at` leave none of the output times, which run from {first:?} to {last:?}."
+            )));
+        }
+        let moments = (start..end).step_by(self.every.map_or(1, |every| every.get() as usize));
+        let Some(at) = self.at.map(|at| at.clamp(first.min(last), first.max(last))) else {
+            return Ok(moments);
+        };
+        let distance = |&moment: &usize| (times[moment] - at).abs();
+        let nearest = moments.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(start);
+        Ok((nearest..nearest + 1).step_by(1))
+    }
+}
+
+impl<'a> Excerpt<'a> {
+    /// Indices into the layout's times.
+    pub fn moments(&self) -> StepBy<Range<usize>> {
+        self.moments.clone()
+    }
+
+    /// The times.
+    pub fn times(&self) -> impl ExactSizeIterator<Item = f64> + DoubleEndedIterator + use<'a> {
+        let times = &self.layout.times;
+        self.moments().map(|moment| times[moment])
+    }
+
+    /// The variables' names.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.variables.iter().map(|&variable| self.layout.variables[variable].as_str())
+    }
+
+    /// The number of points along each axis.
+    pub fn shape(&self) -> Vec<usize> {
+        self.layout.axes.iter().map(|axis| axis.values.len()).collect()
+    }
+
+    /// `t`, unless a variable has taken that name, in a format where no two arrays may share one.
+    pub(crate) fn time_name(&self) -> String {
+        let mut name = String::from("t");
+        while self.layout.variables.contains(&name) {
+            name.push('_');
+        }
+        name
+    }
+}

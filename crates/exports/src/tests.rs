@@ -1,0 +1,164 @@
+//! Each format, read back. The suite in `tests/python` does the same with NumPy, pandas and xarray.
+
+use std::io::{self, Cursor, Read};
+
+use paratime_experiment::{Coordinates, Layout};
+use serde_json::{Value, json};
+
+use crate::{Error, Format, Selection, Values};
+
+/// Hands out only as many values as a store would that keeps them in chunks of this size.
+struct Chunked<'a>(&'a [f64], usize);
+
+impl Values for Chunked<'_> {
+    fn starting_at(&mut self, index: usize) -> io::Result<&[f64]> {
+        Ok(self.0.chunks(self.1).nth(index / self.1).map_or(&[], |chunk| &chunk[index % self.1..]))
+    }
+}
+
+fn layout(variables: &[&str], axes: &[(&str, &[f64])], times: &[f64]) -> Layout {
+    let axis = |&(name, values): &(&str, &[f64])| Coordinates { name: name.into(), values: values.into() };
+    let variables = variables.iter().map(ToString::to_string).collect();
+    Layout { variables, axes: axes.iter().map(axis).collect(), times: times.into() }
+}
+
+/// Each value is its own index.
+fn grid() -> (Layout, Vec<f64>) {
+    let axes: [(_, &[f64]); 2] = [("x", &[0.25, 0.75]), ("y", &[-1.0, 0.0, 1.0])];
+    (layout(&["u", "θ", "t"], &axes, &[0.0, 2.0]), (0..36).map(f64::from).collect())
+}
+
+fn selection(keys: Value) -> Selection {
+    serde_json::from_value(keys).unwrap()
+}
+
+fn written(format: Format, keys: Value) -> Vec<u8> {
+    let ((layout, values), mut out) = (grid(), Vec::new());
+    format.write_solution(&selection(keys).apply(&layout).unwrap(), &values[..], &mut out).unwrap();
+    out
+}
+
+fn indices(ranges: [std::ops::Range<u8>; 2]) -> Vec<f64> {
+    ranges.into_iter().flatten().map(f64::from).collect()
+}
+
+#[test]
+fn json_nests_by_time_variable_and_axis() {
+    let read: Value = serde_json::from_slice(&written(Format::JSON, json!({}))).unwrap();
+    assert_eq!(read["variables"], json!(["u", "θ", "t"]));
+    assert_eq!(read["axes"], json!({"x": [0.25, 0.75], "y": [-1.0, 0.0, 1.0]}));
+    assert_eq!(read["times"], json!([0.0, 2.0]));
+    assert_eq!(read["values"][1][1], json!([[24.0, 25.0, 26.0], [27.0, 28.0, 29.0]]));
+}
+
+#[test]
+fn csv_has_a_row_for_each_time_and_point() {
+    let text = String::from_utf8(written(Format::CSV, json!({"variables": "θ,u"}))).unwrap();
+    let rows: Vec<_> = text.lines().collect();
+    assert_eq!(rows.len(), 13);
+    assert_eq!(rows[..3], ["t,x,y,θ,u", "0.0,0.25,-1.0,6.0,0.0", "0.0,0.25,0.0,7.0,1.0"]);
+    assert_eq!(rows[11], "2.0,0.75,0.0,28.0,22.0");
+}
+
+#[test]
+fn npz_has_an_aligned_array_for_the_times_each_axis_and_each_variable() {
+    let mut archive = zip::ZipArchive::new(Cursor::new(written(Format::Npz, json!({})))).unwrap();
+    assert_eq!(archive.len(), 6);
+    for (name, shape, values) in [
+        ("t_", "(2,)", vec![0.0, 2.0]),
+        ("y", "(3,)", vec![-1.0, 0.0, 1.0]),
+        ("u", "(2,2,3,)", indices([0..6, 18..24])),
+        ("θ", "(2,2,3,)", indices([6..12, 24..30])),
+        ("t", "(2,2,3,)", indices([12..18, 30..36])),
+    ] {
+        let mut bytes = Vec::new();
+        archive.by_name(&format!("{name}.npy")).unwrap().read_to_end(&mut bytes).unwrap();
+        let (header, data) = bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+        assert!(header.len() % 64 == 0 && String::from_utf8_lossy(header).contains(shape), "{name}");
+        assert!(data.as_chunks().0.iter().copied().map(f64::from_le_bytes).eq(values), "{name}");
+    }
+}
+
+#[test]
+fn netcdf_is_read_by_another_implementation() {
+    let bytes = Box::new(Cursor::new(written(Format::NetCdf, json!({"variables": "t,θ"}))));
+    let mut file = netcdf3::FileReader::open_seek_read("solution.nc", bytes).unwrap();
+    assert_eq!(file.data_set().get_var("θ").unwrap().dim_names(), ["t_", "x", "y"]);
+    assert_eq!(file.read_var_f64("t_").unwrap(), [0.0, 2.0]);
+    assert_eq!(file.read_var_f64("y").unwrap(), [-1.0, 0.0, 1.0]);
+    assert_eq!(file.read_var_f64("θ").unwrap(), indices([6..12, 24..30]));
+    assert_eq!(file.read_var_f64("t").unwrap(), indices([12..18, 30..36]));
+}
+
+#[test]
+fn netcdf_refuses_a_name_that_its_readers_cannot_take() {
+    let layout = layout(&[&"θ".repeat(129)], &[], &[0.0]);
+    let excerpt = Selection::default().apply(&layout).unwrap();
+    assert!(matches!(Format::NetCdf.check(&excerpt), Err(Error::Missing(_))));
+    assert!(Format::Npz.check(&excerpt).is_ok());
+}
+
+#[test]
+fn the_size_of_the_chunks_does_not_show() {
+    let (layout, values) = grid();
+    let excerpt = Selection::default().apply(&layout).unwrap();
+    for (format, size) in Format::ALL.into_iter().flat_map(|format| (1..36).map(move |size| (format, size))) {
+        let mut out = Vec::new();
+        format.write_solution(&excerpt, Chunked(&values, size), &mut out).unwrap();
+        assert!(out == written(format, json!({})), "{format:?} in chunks of {size}");
+    }
+}
+
+#[test]
+fn numbers_read_back_to_the_same_bits() {
+    let (values, layout) = ([0.1 + 0.2, -0.0, 5e-324, f64::MAX, 1e23], layout(&["y"], &[], &[0.0; 5]));
+    let mut out = Vec::new();
+    Format::CSV.write_solution(&Selection::default().apply(&layout).unwrap(), &values[..], &mut out).unwrap();
+    let text = String::from_utf8(out).unwrap();
+    let read = text.lines().skip(1).map(|row| row[4..].parse::<f64>().unwrap().to_bits());
+    assert!(read.eq(values.map(f64::to_bits)), "{text}");
+}
+
+#[test]
+fn a_solution_that_ends_early_is_an_error_and_leaves_no_whole_archive() {
+    let (layout, values) = grid();
+    for format in Format::ALL {
+        let mut out = Vec::new();
+        let written =
+            format.write_solution(&Selection::default().apply(&layout).unwrap(), &values[..35], &mut out);
+        assert!(matches!(written, Err(Error::Io(error)) if error.kind() == io::ErrorKind::UnexpectedEof));
+        assert!(zip::ZipArchive::new(Cursor::new(out)).is_err());
+    }
+}
+
+#[test]
+fn times_are_picked_in_the_order_of_travel() {
+    let (forward, backward) = ([0.0, 0.1, 0.2, 0.1 + 0.2, 0.4], [3.0, 2.0, 1.0, 0.0]);
+    let cases: [(&[f64], Value, &[usize]); 12] = [
+        (&forward, json!({"from": 0.1, "to": 0.3}), &[1, 2, 3]),
+        (&forward, json!({"from": 0.05, "every": 2}), &[1, 3]),
+        (&forward, json!({"at": 0.26}), &[3]),
+        (&forward, json!({"at": 1e300}), &[4]),
+        (&forward, json!({"at": 0.26, "every": 2}), &[2]),
+        (&forward, json!({"from": 0.3, "to": 0.1}), &[]),
+        (&forward, json!({"from": 0.11, "to": 0.19}), &[]),
+        (&backward, json!({"from": 2.5, "to": 1}), &[1, 2]),
+        (&backward, json!({"to": 2}), &[0, 1]),
+        (&backward, json!({"from": -1}), &[]),
+        (&[1.0], json!({"from": 2, "to": 0}), &[0]),
+        (&[1.0], json!({"from": 2}), &[]),
+    ];
+    for (times, keys, expected) in cases {
+        let layout = layout(&["y"], &[], times);
+        let moments = selection(keys.clone()).apply(&layout).map(|excerpt| Vec::from_iter(excerpt.moments()));
+        assert_eq!(moments.unwrap_or_default(), expected, "{keys}");
+    }
+}
+
+#[test]
+fn variables_are_picked_once_each_and_a_wrong_one_is_named() {
+    let (layout, _) = grid();
+    assert_eq!(selection(json!({"variables": "t, u,t"})).apply(&layout).unwrap().variables, [2, 0]);
+    let error = selection(json!({"variables": "u,w"})).apply(&layout).unwrap_err();
+    assert_eq!(error.to_string(), "`variables` has `w`, which is none of `u`, `θ`, `t`.");
+}

@@ -1,0 +1,55 @@
+//! `paratime fetch`: streams a job's outputs to files.
+
+use std::io::{self, Write};
+
+use paratime_exports::{Error, Format, Selection};
+use paratime_plots::Plot;
+use paratime_service::{Job, JobId, Problem};
+use serde_json::{Value, json};
+
+use super::Fetch;
+use super::remote::Remote;
+use crate::outputs::{Origin, Output};
+use crate::terminal::{Console, Fault};
+
+pub(super) fn fetch(
+    Fetch { id, outputs }: Fetch,
+    remote: &Remote,
+    console: &mut Console,
+) -> Result<(), Fault> {
+    let job: Job = remote.get(&format!("jobs/{id}"))?;
+    let files = outputs.files(job.cases.is_some())?;
+    if files.is_empty() {
+        let mut result = remote.open(&format!("jobs/{id}/result"))?;
+        return console.answer(|out| io::copy(&mut result, out).and_then(|_| writeln!(out)));
+    }
+    let saved = files.save(&RemoteJob { remote, id })?;
+    let saved: Vec<_> = saved.iter().map(|path| path.to_string_lossy()).collect();
+    console.print(&json!({"files": saved}), || saved.join("\n"))
+}
+
+struct RemoteJob<'a> {
+    remote: &'a Remote,
+    id: JobId,
+}
+
+impl Origin for RemoteJob<'_> {
+    fn plots(&self) -> Result<Vec<Plot>, Problem> {
+        let list: Value = self.remote.get(&format!("jobs/{}/plots", self.id)).map_err(Fault::into_problem)?;
+        let files = list["plots"].as_array().into_iter().flatten().filter_map(|plot| plot["file"].as_str());
+        Ok(files.filter_map(|file| Plot::of_file(file).ok()).collect())
+    }
+
+    fn write(&self, output: Output, selection: &Selection, out: &mut dyn Write) -> Result<(), Problem> {
+        let query = serde_urlencoded::to_string(selection).expect("a selection is flat");
+        let file = match output {
+            Output::Solution(format) => format!("solution.{}?{query}", format.extension()),
+            Output::Table(format) if Format::Text(format) == Format::JSON => "result".into(),
+            Output::Table(format) => format!("result.{}", Format::Text(format).extension()),
+            Output::Samples(format) => format!("samples.{}", Format::Text(format).extension()),
+            Output::Plot(plot) => format!("plots/{}?{query}", plot.file()),
+        };
+        let mut body = self.remote.open(&format!("jobs/{}/{file}", self.id)).map_err(Fault::into_problem)?;
+        Ok(io::copy(&mut body, out).map(drop).map_err(Error::Io)?)
+    }
+}

@@ -1,0 +1,137 @@
+//! Requests to a server. Whatever goes wrong comes back as a problem.
+
+use std::fmt::Display;
+use std::io::{BufReader, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use paratime_service::{Problem, is_loopback};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
+use ureq::http::{Request, Uri, header, request};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody};
+
+use crate::serve::DEFAULT_ADDRESS;
+use crate::terminal::Fault;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// A connection that is silent for this long is dead. Even an idle stream of events is kept alive.
+const READ_PATIENCE: Duration = Duration::from_secs(300);
+const UNREACHABLE: &str = "urn:paratime:unreachable";
+
+#[derive(Args)]
+#[command(next_help_heading = "Server")]
+pub(super) struct ServerFlags {
+    /// The server's URL
+    #[arg(long, env = "PARATIME_SERVER", value_name = "URL", default_value = DEFAULT_ADDRESS)]
+    server: String,
+    /// Its token. Use the variable, since other users can see a flag
+    #[arg(long, env = "PARATIME_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
+
+pub(super) struct Remote {
+    agent: Agent,
+    url: String,
+    token: Option<String>,
+}
+
+impl Remote {
+    pub(super) fn new(ServerFlags { server, token }: ServerFlags) -> Result<Self, Fault> {
+        let scheme = if server.contains("://") { "" } else { "http://" };
+        let url = format!("{scheme}{}", server.trim_end_matches('/'));
+        let uri = url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri =
+            uri.ok_or_else(|| Fault::bad_input("`--server` must be a URL, such as http://lab:8080."))?;
+        #[expect(deprecated, reason = "the post-quantum provider would add minutes of C to every build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider);
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .timeout_connect(Some(CONNECT_PATIENCE))
+            .timeout_per_read(Some(READ_PATIENCE));
+        // A proxy could not reach this machine's loopback, but would see the token.
+        let config = if uri.host().is_some_and(is_loopback) { config.proxy(None) } else { config };
+        let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+        Ok(Self { agent: config.tls_config(tls.build()).build().into(), url, token })
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Fault> {
+        self.parse(self.open(path)?)
+    }
+
+    pub(super) fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        key: Option<&str>,
+        body: &[u8],
+    ) -> Result<T, Fault> {
+        let request = Request::post("/").header(header::CONTENT_TYPE, "application/json");
+        let request = key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
+        self.parse(self.send(request, path, body)?)
+    }
+
+    /// The body of a reply, as it comes.
+    pub(super) fn open(&self, path: &str) -> Result<impl Read + use<>, Fault> {
+        self.send(Request::get("/"), path, ())
+    }
+
+    /// Events, but for those of the iterations.
+    pub(super) fn open_changes(&self, path: &str) -> Result<impl Read + use<>, Fault> {
+        self.send(Request::get("/").header("last-event-id", u32::MAX), path, ())
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self, body: impl Read) -> Result<T, Fault> {
+        serde_json::from_reader(BufReader::new(body)).map_err(|error| self.unreachable(error))
+    }
+
+    fn send<B: AsSendBody>(
+        &self,
+        request: request::Builder,
+        path: &str,
+        body: B,
+    ) -> Result<impl Read + use<B>, Fault> {
+        let request =
+            self.token.iter().fold(request.uri(format!("{}/v1/{path}", self.url)), |request, token| {
+                request.header(header::AUTHORIZATION, format!("Bearer {token}"))
+            });
+        let request =
+            request.body(body).map_err(|_| Fault::bad_input("A token or a key must be plain text."))?;
+        let (head, body) = self.agent.run(request).map_err(|error| self.unreachable(error))?.into_parts();
+        if head.status.is_success() {
+            return Ok(body.into_reader());
+        }
+        let problem: Problem = self.parse(body.into_reader()).map_err(|_| self.unreachable(head.status))?;
+        Err(match problem.status {
+            401 => Fault::BadInput(Problem {
+                detail: "Set PARATIME_TOKEN to the server's token.".into(),
+                ..problem
+            }),
+            400 | 403 | 404 | 413 | 422 => Fault::BadInput(problem),
+            _ => Fault::Failed(problem),
+        })
+    }
+
+    pub(super) fn unreachable(&self, cause: impl Display) -> Fault {
+        Fault::Failed(Problem {
+            kind: UNREACHABLE.into(),
+            title: "The server cannot be reached".into(),
+            status: 503,
+            detail: format!("No Paratime server answers at {}: {cause}.", self.url),
+            errors: Vec::new(),
+        })
+    }
+}
+
+pub(super) fn is_unreachable(fault: &Fault) -> bool {
+    matches!(fault, Fault::Failed(problem) if problem.kind == UNREACHABLE)
+}
+
+/// Text as one part of a path.
+pub(super) fn encoded(text: &str) -> impl Display {
+    utf8_percent_encode(text, NON_ALPHANUMERIC)
+}

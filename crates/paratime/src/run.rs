@@ -1,0 +1,99 @@
+//! `paratime run`: solves a spec with no server.
+
+use std::borrow::Cow;
+use std::io;
+use std::process::ExitCode;
+
+use clap::Args;
+use paratime_experiment::{Case, Experiment, Outcome, Request, Resources, Sweep, SweepRow, SweepTable};
+use paratime_plots::Source;
+use paratime_service::Problem;
+
+use crate::machine::Machine;
+use crate::outputs::OutputFlags;
+use crate::spec_file::SpecFile;
+use crate::terminal::{Console, Fault, Meter, summary};
+
+/// Solve a spec here, with no server
+///
+/// The exit status is 0 if it was solved, 1 if the solve failed, and 2 for a bad spec.
+#[derive(Debug, Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    spec: SpecFile,
+    /// Print the result or the error as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    outputs: OutputFlags,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Run {
+    pub(crate) fn execute(self) -> ExitCode {
+        Console::conduct(self.json, |console| self.solve(console))
+    }
+
+    fn solve(&self, console: &mut Console) -> Result<(), Fault> {
+        let resources = self.machine.resources();
+        console.spec = self.spec.read()?;
+        let request = Request::from_json(&console.spec, &resources)
+            .map_err(|invalid| Fault::BadInput(invalid.into()))?;
+        let files = self.outputs.files(matches!(request, Request::Sweep(_)))?;
+        files.check_against(&request)?;
+
+        // Whatever there is gets printed and saved, before the first fault is reported.
+        let (printed, saved, solved) = match request {
+            Request::Single(experiment) => {
+                let outcome = experiment.run(&resources, &mut Meter::new(String::new()), None);
+                let outcome = outcome.map_err(Problem::from)?;
+                let printed = console.print(&outcome.report, || summary::of_report(&outcome.report));
+                (printed, files.save(&outcome), outcome.solution.map(drop).map_err(Problem::from))
+            }
+            Request::Sweep(sweep) => {
+                let swept = Swept { name: sweep.name.clone(), table: run_cases(sweep, &resources) };
+                let printed = console.print(&swept.table, || summary::of_table(&swept.table));
+                let is_solved = swept.table.rows.iter().any(|row| row.error.is_none());
+                (printed, files.save(&swept), if is_solved { Ok(()) } else { Err(Problem::sweep_failed()) })
+            }
+        };
+        solved.and(saved)?;
+        printed
+    }
+}
+
+struct Swept {
+    name: Option<String>,
+    table: SweepTable,
+}
+
+impl Source for Swept {
+    fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    fn table(&self) -> io::Result<Option<Cow<'_, SweepTable>>> {
+        Ok(Some(Cow::Borrowed(&self.table)))
+    }
+}
+
+fn run_cases(sweep: Sweep, resources: &Resources) -> SweepTable {
+    let count = sweep.cases.len();
+    let row = |(index, case): (usize, Case)| {
+        let meter = Meter::new(format!("case {} of {count}: ", index + 1));
+        let (result, error) = match run_case(&case, resources, meter) {
+            Ok(Outcome { report, solution, .. }) => {
+                (Some((&report).into()), solution.err().map(Problem::from))
+            }
+            Err(problem) => (None, Some(problem)),
+        };
+        SweepRow { values: case.values, job: None, result, error: error.map(|problem| problem.detail) }
+    };
+    SweepTable { rows: sweep.cases.into_iter().enumerate().map(row).collect() }
+}
+
+fn run_case(case: &Case, resources: &Resources, mut meter: Meter) -> Result<Outcome, Problem> {
+    let text = serde_json::to_vec(&case.spec).expect("a spec is JSON");
+    Ok(Experiment::from_json(&text)?.run(resources, &mut meter, None)?)
+}

@@ -1,0 +1,27 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use clap::Args;
+use paratime_experiment::limits::MAX_SPEC_BYTES;
+
+use crate::terminal::Fault;
+
+#[derive(Debug, Args)]
+pub(crate) struct SpecFile {
+    /// The spec, as a JSON file; `-` reads standard input
+    spec: PathBuf,
+}
+
+impl SpecFile {
+    /// Reads one byte past the limit, which is enough to have the spec refused.
+    pub(crate) fn read(&self) -> Result<Vec<u8>, Fault> {
+        let read = || {
+            let source: Box<dyn Read> =
+                if self.spec == *"-" { Box::new(io::stdin()) } else { Box::new(File::open(&self.spec)?) };
+            let mut text = Vec::new();
+            source.take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut text).map(|_| text)
+        };
+        read().map_err(|error| Fault::bad_input(format!("Cannot read {}: {error}.", self.spec.display())))
+    }
+}

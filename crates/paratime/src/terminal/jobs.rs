@@ -1,0 +1,37 @@
+//! A server's jobs, for a person at a terminal.
+
+use paratime_experiment::Summary;
+use paratime_service::Job;
+
+use super::summary::{advice_line, speedup_line, time_line, verdict};
+use super::{columns, printable, progress};
+
+pub(crate) fn of_job(job: &Job, advice: &[String]) -> String {
+    let name = printable(job.name.as_deref().unwrap_or("Job"));
+    let state = state(job).map(|state| format!(", {state}")).unwrap_or_default();
+    let mut lines = vec![format!("{name}: {}{state}", job.status.name()), format!("  id        {}", job.id)];
+    if let Some(Summary { timings, speedup, .. }) = job.summary {
+        lines.extend([time_line(timings), speedup_line(speedup)]);
+    }
+    lines.extend(advice.iter().map(|advice| advice_line(advice)));
+    lines.extend(job.error.iter().map(|error| format!("  error     {}", printable(&error.detail))));
+    lines.join("\n")
+}
+
+pub(crate) fn of_list(jobs: &[Job]) -> String {
+    let cells = |job: &Job| {
+        let name = format!("{:.40}", printable(job.name.as_deref().unwrap_or_default()));
+        let state = state(job).or(job.error.as_ref().map(|error| printable(&error.title)));
+        vec![job.id.to_string(), job.status.name().into(), name, state.unwrap_or_default()]
+    };
+    columns(["id", "status", "name", ""], jobs.iter().map(cells))
+}
+
+/// How far a job has come, or how it fared.
+pub(crate) fn state(job: &Job) -> Option<String> {
+    let cases = job.finished_cases.zip(job.cases);
+    cases
+        .map(|(finished, cases)| format!("{finished} of {cases} cases finished"))
+        .or(job.progress.as_ref().map(progress::in_words))
+        .or(job.summary.map(|summary| verdict(summary.converged, summary.iterations)))
+}

@@ -1,0 +1,37 @@
+//! Horizontal bars, each between its name and its figure.
+
+use super::figure::MARGIN;
+use super::panel::horizontal_axis;
+use super::svg::{Align, fitted, text_width};
+use super::{Area, Axis, Colour, Extent, Figure, INK, MUTED};
+
+const PITCH: f64 = 26.0;
+const THICKNESS: f64 = 16.0;
+
+pub(crate) struct Bar {
+    pub(crate) name: String,
+    pub(crate) value: f64,
+    /// What stands at its end.
+    pub(crate) text: String,
+    pub(crate) colour: Colour,
+}
+
+pub(crate) fn bars(figure: &mut Figure, label: &str, bars: &[Bar]) {
+    let widest = |text: fn(&Bar) -> &str| bars.iter().map(|bar| text_width(text(bar))).fold(0.0, f64::max);
+    let names = widest(|bar| &bar.name).min(0.4 * figure.width);
+    let height = bars.len() as f64 * PITCH;
+    let Area { top, .. } = figure.areas(1, super::Arrangement::STACKED, |_| height)[0];
+    let left = MARGIN + names + 8.0;
+    let area = Area { left, top, width: figure.width - left - widest(|bar| &bar.text) - MARGIN, height };
+    let Extent([_, longest]) = Extent::of(bars.iter().map(|bar| bar.value));
+    let axis = Axis::linear(label, [0.0, if longest > 0.0 { longest } else { 1.0 }]);
+
+    let svg = &mut figure.svg;
+    horizontal_axis(svg, area, &axis);
+    for (index, bar) in bars.iter().enumerate() {
+        let (y, width) = (top + (index as f64 + 0.5) * PITCH, area.width * axis.share(bar.value));
+        svg.text([left - 8.0, y], Align::End, INK, &fitted(&bar.name, names));
+        svg.block(Area { left, top: y - THICKNESS / 2.0, width, height: THICKNESS }, bar.colour, 1.0);
+        svg.text([left + width + 6.0, y], Align::Start, MUTED, &bar.text);
+    }
+}

@@ -1,0 +1,46 @@
+//! One file for each subject. The limits on how much a chart shows keep it under a megabyte.
+
+pub(crate) mod bands;
+pub(crate) mod convergence;
+pub(crate) mod defects;
+pub(crate) mod fields;
+pub(crate) mod phase;
+pub(crate) mod posterior;
+pub(crate) mod sweep;
+pub(crate) mod timings;
+pub(crate) mod trajectories;
+
+use paratime_exports::Excerpt;
+
+use crate::canvas::{Axis, rounded};
+
+/// It runs from left to right in the order of travel.
+fn time_axis(excerpt: &Excerpt) -> Axis {
+    let ends = [excerpt.times().next(), excerpt.times().next_back()];
+    Axis::linear("t", ends.map(Option::unwrap_or_default))
+}
+
+/// It reaches half a spacing past the outer points, so that each point is in the middle of its cell.
+fn space_axis(excerpt: &Excerpt, axis: usize) -> Axis {
+    let paratime_experiment::Coordinates { name, values } = &excerpt.layout.axes[axis];
+    let (first, last) = (values[0], values[values.len() - 1]);
+    let half = (last - first) / (2 * (values.len() - 1).max(1)) as f64;
+    Axis::linear(name, [first - half, last + half])
+}
+
+/// At most so many of the moments, evenly spread, and with the last among them.
+fn spread_moments(excerpt: &Excerpt, most: usize) -> Vec<usize> {
+    let last = excerpt.moments().len() - 1;
+    let gaps = last.min(most - 1);
+    let place = |index: usize| last - ((gaps - index) * last + gaps / 2) / gaps.max(1);
+    (0..=gaps).filter_map(|index| excerpt.moments().nth(place(index))).collect()
+}
+
+fn time_caption(excerpt: &Excerpt, moment: usize) -> String {
+    format!("t = {}", rounded(excerpt.layout.times[moment], 6))
+}
+
+/// The height of each of some stacked panels.
+fn stacked_height(count: usize) -> f64 {
+    (360.0 / count as f64).clamp(105.0, 280.0)
+}

@@ -1,0 +1,142 @@
+//! A sweep's cases against each other: as lines along a swept number, and otherwise as bars.
+
+use paratime_experiment::{Summary, SweepRow, SweepTable};
+use serde_json::Value;
+
+use crate::canvas::{
+    Arrangement, Axis, Bar, Extent, Figure, MUTED, Panel, Point, Stroke, Swatch, bars, rounded, series,
+};
+
+/// As many as there are colours to tell apart.
+const MOST_LINES: usize = 10;
+
+/// A figure by which cases are compared.
+pub(crate) struct Measure {
+    label: &'static str,
+    of: fn(&Summary) -> Option<f64>,
+    axis: fn(&str, Extent) -> Axis,
+    /// The value that is no better than a serial solve.
+    par: Option<f64>,
+}
+
+impl Measure {
+    pub(crate) const ITERATIONS: &[Self] = &[Self {
+        label: "iterations, K",
+        of: |summary| Some(summary.iterations as f64),
+        axis: |label, extent| Axis::counting(label, from_zero(extent)),
+        par: None,
+    }];
+    pub(crate) const SPEEDUPS: &[Self] = &[
+        Self {
+            label: "projected, a core per slice",
+            of: |summary| Some(summary.speedup.projected),
+            axis: |label, extent| Axis::linear(label, from_zero(extent)),
+            par: Some(1.0),
+        },
+        Self {
+            label: "measured",
+            of: |summary| summary.speedup.measured,
+            axis: |label, extent| Axis::linear(label, from_zero(extent)),
+            par: Some(1.0),
+        },
+    ];
+    pub(crate) const RUNTIME: &[Self] = &[Self {
+        label: "seconds",
+        of: |summary| Some(summary.timings.total_seconds),
+        axis: |label, extent| Axis::logarithmic(label, extent),
+        par: None,
+    }];
+
+    /// The figures of a case that did not converge would flatter it.
+    fn value(&self, row: &SweepRow) -> Option<f64> {
+        row.result.as_ref().filter(|summary| summary.converged).and_then(self.of)
+    }
+}
+
+fn from_zero(Extent([_, highest]): Extent) -> [f64; 2] {
+    [0.0, 1.08 * highest]
+}
+
+pub(crate) fn draw(figure: &mut Figure, SweepTable { rows }: &SweepTable, measures: &[Measure]) {
+    let has_values = |measure: &&Measure| rows.iter().any(|row| measure.value(row).is_some());
+    let measures: Vec<_> = measures[..1].iter().chain(measures[1..].iter().filter(has_values)).collect();
+    let missing = rows.iter().filter(|row| measures[0].value(row).is_none()).count();
+    if missing > 0 {
+        figure.note(format!("Cases that have not converged: {missing} of {}.", rows.len()));
+    }
+    let paths = || rows.iter().take(1).flat_map(|row| row.values.keys());
+    let is_a_scale = |path: &&String| {
+        let numbers = distinct(rows.iter().map(|row| row.values[*path].as_f64()));
+        numbers.len() > 1 && !numbers.contains(&None) && rows.len() / numbers.len() <= MOST_LINES
+    };
+    match paths().filter(is_a_scale).last() {
+        Some(path) => lines(figure, rows, path, &measures),
+        None => {
+            figure.note(format!("By {}.", paths().map(String::as_str).collect::<Vec<_>>().join(", ")));
+            measures.iter().for_each(|measure| case_bars(figure, rows, measure));
+        }
+    }
+}
+
+/// A line for each combination of the other paths' values, such as for each method.
+fn lines(figure: &mut Figure, rows: &[SweepRow], along: &str, measures: &[&Measure]) {
+    let position = |row: &SweepRow| row.values[along].as_f64().unwrap_or_default();
+    let mut sorted: Vec<_> = rows.iter().map(|row| (case_name(row, Some(along)), row)).collect();
+    let names = distinct(sorted.iter().map(|(name, _)| name.clone()));
+    sorted.sort_by(|a, b| position(a.1).total_cmp(&position(b.1)));
+    let horizontal = Axis::through(along, distinct(sorted.iter().map(|(_, row)| position(row))));
+    if names != [""] {
+        figure.legend((0..).map(|index| Swatch::Line(Stroke::solid(series(index)))).zip(&names));
+    }
+    let areas = figure
+        .areas(measures.len(), Arrangement::STACKED, |_| if measures.len() > 1 { 190.0 } else { 280.0 });
+    for (index, (measure, area)) in measures.iter().zip(areas).enumerate() {
+        let line = |name: &String| -> Vec<Point> {
+            let cases = sorted.iter().filter(|(own, _)| own == name);
+            cases.filter_map(|(_, row)| Some([position(row), measure.value(row)?])).collect()
+        };
+        let lines: Vec<_> = names.iter().map(line).collect();
+        let vertical = (measure.axis)(
+            measure.label,
+            measure.par.into_iter().fold(Extent::of_lines(&lines), Extent::with),
+        );
+        let mut panel = Panel::new(figure, area, horizontal.shown_if(index + 1 == measures.len()), vertical);
+        if let Some(par) = measure.par {
+            panel.level(par, Stroke::dashed(MUTED));
+        }
+        lines.iter().enumerate().for_each(|(index, line)| _ = panel.dotted_line(line, series(index)));
+    }
+}
+
+/// The bars of one method share a colour.
+fn case_bars(figure: &mut Figure, rows: &[SweepRow], measure: &Measure) {
+    let methods = distinct(rows.iter().map(|row| row.values.get("method")));
+    let bar = |row: &SweepRow| {
+        let (value, method) = (measure.value(row), row.values.get("method"));
+        Bar {
+            name: case_name(row, None),
+            value: value.unwrap_or_default(),
+            text: value
+                .map_or("–".into(), |value| rounded(value, if value.fract() == 0.0 { 17 } else { 3 })),
+            colour: series(methods.iter().position(|&known| known == method).unwrap_or_default()),
+        }
+    };
+    bars(figure, measure.label, &rows.iter().map(bar).collect::<Vec<_>>());
+}
+
+/// A word such as `secant` speaks for itself, where a number needs its key.
+fn case_name(row: &SweepRow, left_out: Option<&str>) -> String {
+    let shown = row.values.iter().filter(|(path, _)| Some(path.as_str()) != left_out);
+    let part = |(path, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{text:.200}"),
+        other => format!("{} {:.200}", path.rsplit('.').next().unwrap_or_default(), other.to_string()),
+    };
+    shown.map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// In the order of their first coming. A sweep has few enough cases for a plain search.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut found = Vec::new();
+    items.into_iter().for_each(|item| found.extend((!found.contains(&item)).then_some(item)));
+    found
+}
