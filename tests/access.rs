@@ -76,3 +76,16 @@ fn a_given_token_guards_every_operation_that_the_document_says_it_does() {
     server.with("authorization", "bearer open-sesame").solve(&specs::tiny());
     assert!(!server.data().join("token").exists());
 }
+
+#[test]
+fn the_dashboard_opens_without_the_token_and_its_cookie_can_only_read() {
+    let server = Server::start(&["--token=open;sesame"]);
+    let page = server.get("/");
+    assert!(page.text.contains("<title>Paratime") && !page.text.contains("//"));
+    assert!(page.header("content-security-policy").starts_with("default-src 'self';"));
+
+    let link = server.with("cookie", "other=1; paratime_token=open%3Bsesame");
+    assert_eq!(link.list(""), json!([]));
+    link.post(&specs::tiny()).problem(401, "unauthorized");
+    server.with("cookie", "paratime_token=open").get("/v1/jobs").problem(401, "unauthorized");
+}

@@ -2,6 +2,7 @@
 
 mod access;
 mod brief;
+mod dashboard;
 mod document;
 mod download;
 mod extract;
@@ -98,6 +99,7 @@ pub(crate) fn router(queue: Arc<Queue>, access: Access) -> Router {
         .route_layer(middleware::from_fn_with_state(access.clone(), access::require_token))
         .merge(open_routes())
         .merge(reference)
+        .merge(dashboard::routes())
         .fallback(async || ProblemKind::NotFound.because("There is no such path. `/docs` lists them all."))
         .method_not_allowed_fallback(async || {
             ProblemKind::MethodNotAllowed.because("The `Allow` header lists the methods of this path.")

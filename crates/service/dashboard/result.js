@@ -1,0 +1,70 @@
+// What a finished job found. A key that its result lacks is left out.
+
+import { element, prose, section, tableOf } from "./dom.js";
+import { NONE, counted, duration, factor, number, scientific } from "./words.js";
+
+const SHOWN_VARIABLES = 12;
+const SHOWN_CHARS = 60;
+
+export function findings(result) {
+  const { advice, choice, posterior } = result;
+  const sentences = (tag, title, list) =>
+    list?.length > 0 && element(tag, {}, element("strong", {}, title), list.map((text) => element("p", {}, prose(text))));
+  return [
+    element("dl.tiles", {}, tiles(result)),
+    sentences("div.notice.advice", "Advice", advice),
+    sentences("div.notice", "What was chosen for you", choice),
+    posterior && posteriorTable(posterior),
+    endState(result),
+  ];
+}
+
+function tiles({ converged, iterations, timings, speedup, machine, serial, ...errors }) {
+  const tile = (name, value, words) =>
+    element("div.card", {}, element("dt.muted", {}, name), element("dd", {}, value), element("dd.muted", {}, words));
+  const error = (name, size, words) => size != null && tile(name, scientific(size, 2), words);
+  const gain = speedup.measured == null ? "projected, with a core per slice" : `measured; ${factor(speedup.projected)} projected`;
+  return [
+    tile("Iterations", iterations, converged ? "converged" : "not converged"),
+    tile("Time", duration(timings.total_seconds), `${counted(machine.threads, "thread")}, ${machine.instruction_set}`),
+    converged && tile("Speed-up", factor(speedup.measured ?? speedup.projected), gain),
+    error("Defect", errors.defect, "the largest accepted jump"),
+    error("Error estimate", errors.error_estimate, "from the serial fine solution"),
+    error("Discretisation error", errors.discretization_error, "of the fine solver itself"),
+    error("Serial difference", serial?.max_difference, "the largest, as measured"),
+  ];
+}
+
+function posteriorTable(posterior) {
+  const cells = ([name, { mean, sd, interval, ess, rhat }]) => {
+    const range = interval.map((end) => number(end, 4)).join(" to ");
+    return [name, number(mean, 4), number(sd, 2), range, Math.round(ess), rhat?.toFixed(3) ?? NONE];
+  };
+  return section("Posterior", tableOf(["Unknown", "Mean", "SD", "95% interval", "ESS", "R-hat"], Object.entries(posterior).map(cells)));
+}
+
+/** A field's values are in the plots. */
+function endState({ final, ensemble, converged }) {
+  const numbers = Object.entries(final).filter(([, value]) => value !== null);
+  if (!converged || !numbers.length) return null;
+  const figure = ([name, value]) => {
+    const spread = ensemble && element("span.muted", {}, ` sd ${number(ensemble.final[name].sd, 2)}`);
+    return element("div", {}, element("dt", {}, name), element("dd", { title: value }, number(value, 10), spread));
+  };
+  const more = numbers.length > SHOWN_VARIABLES && element("div.muted", {}, `and ${numbers.length - SHOWN_VARIABLES} more`);
+  const label = element("div.muted", {}, "At the end");
+  return element("dl.card.end-state", {}, label, numbers.slice(0, SHOWN_VARIABLES).map(figure), more);
+}
+
+export function sweepTable({ rows }) {
+  const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value)).slice(0, SHOWN_CHARS);
+  const cells = ({ values, job, result, error }) => [
+    ...Object.values(values).map((value) => element("a", { href: `#/jobs/${job}` }, shown(value))),
+    result?.iterations ?? NONE,
+    duration(result?.timings.total_seconds),
+    ...["projected", "measured"].map((kind) => (error ? NONE : factor(result?.speedup[kind]))),
+    error && element("span.fault", {}, prose(error)),
+  ];
+  const headings = [...Object.keys(rows[0].values), "Iterations", "Time", "Projected speed-up", "Measured", ""];
+  return section("Cases", tableOf(headings, rows.map(cells)));
+}
