@@ -52,7 +52,7 @@ export async function showJob(page, { id, signal }) {
 
 function byline(job) {
   const sweep = job.parent && [" · a case of ", element("a", { href: `#/jobs/${job.parent}` }, "this sweep")];
-  return element("p.muted", {}, element("code", {}, job.id), ` · submitted ${moment(job.created_at)}`, sweep);
+  return element("p.muted.byline", {}, element("code", {}, job.id), ` · submitted ${moment(job.created_at)}`, sweep);
 }
 
 function actions({ id, parent }, faults) {
