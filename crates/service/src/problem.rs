@@ -70,6 +70,7 @@ kinds! {
     QueueFull: 429, "queue-full", "The queue is full";
     Crashed: 500, "crashed", "The job keeps crashing";
     Internal: 500, "internal", "Something failed inside Paratime";
+    Unreachable: 503, "unreachable", "The server cannot be reached";
     StorageFull: 507, "storage-full", "The disk is full";
 }
 
@@ -88,6 +89,11 @@ impl ProblemKind {
 }
 
 impl Problem {
+    /// Whether it is of this kind.
+    pub fn is(&self, kind: ProblemKind) -> bool {
+        self.kind == kind.describe().1
+    }
+
     /// A sweep is a comparison, in which some cases may well fail. It fails only if all do.
     pub fn sweep_failed() -> Self {
         ProblemKind::SweepFailed.because("No case of the sweep was solved. Its table gives each reason.")
