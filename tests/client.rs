@@ -50,6 +50,10 @@ fn the_exit_status_tells_a_bad_request_from_a_failed_job() {
     let unknown = call(&server, "cancel 00000000-0000-0000-0000-000000000000 --json");
     assert_eq!(printed(&unknown, 2)["type"], "urn:paratime:not-found");
 
+    let huge = with(specs::tiny(), json!({"description": " ".repeat(33 << 20)}));
+    let refused = printed(&feed(&mut client(&server, "submit - --json"), &huge), 2);
+    assert_eq!(refused["type"], "urn:paratime:too-large");
+
     let failed = printed(&feed(&mut client(&server, "submit - --watch --json"), &specs::blow_up()), 1);
     assert_eq!(failed["error"]["type"], "urn:paratime:not-finite");
 }

@@ -184,9 +184,9 @@ def test_it_works_behind_the_token_which_reaches_no_url_and_no_log(page, server,
     page.find("dialog input").send_keys(TOKEN, Keys.ENTER)
     page.plots(5)
 
-    page.find("[name=variables]").send_keys("z", Keys.TAB)
-    page.find("figcaption", "two or three")
+    page.find("[name=variables]").send_keys("z")
     page.press("NPZ")
+    page.find("figcaption", "two or three")
     saved = wait_for(lambda: list(tmp_path.glob("lorenz-*-solution.npz")))[0]
     assert saved.read_bytes() == server.get(f"jobs/{job}/solution.npz?variables=z").content
 

@@ -16,7 +16,8 @@ const CASES_MS = 700;
 export async function showJob(page, { id, signal }) {
   let job = await getJson(`jobs/${id}`, signal);
   document.title = `${nameOf(job)} · Paratime`;
-  const [status, live, faults, outcome] = ["span", "div.card.standing.live", "div", "div.page"].map((tag) => element(tag));
+  const [status, live] = [element("span"), element("div.card.standing.live")];
+  const [faults, outcome] = [element("div"), element("div.page")];
   const [plots, history] = [gallery(job, signal), iterationTable(job)];
   const stop = actionButton("Cancel", faults, () => cancel(id));
   const title = element("div.title", {}, element("h1", {}, nameOf(job)), status, byline(job));
@@ -45,9 +46,16 @@ export async function showJob(page, { id, signal }) {
     return isFinal(job) ? undefined : RECONNECT_MS;
   });
   await cases;
-  const result = job.cases ? await getJson(`jobs/${id}/result`, signal) : job.summary && await getJson(`jobs/${id}/brief`, signal);
-  const cancelled = job.status === "cancelled" && element("div.notice", {}, "The job was cancelled before it had finished.");
-  fill(outcome, job.error && problemNotice(job.error), cancelled, result && (job.cases ? sweepTable : findings)(result));
+  fill(outcome, await ending(job, signal));
+}
+
+async function ending({ id, status, error, cases, summary }, signal) {
+  return [
+    error && problemNotice(error),
+    status === "cancelled" && element("div.notice", {}, "The job was cancelled before it had finished."),
+    cases && sweepTable(await getJson(`jobs/${id}/result`, signal)),
+    summary && findings(await getJson(`jobs/${id}/brief`, signal)),
+  ];
 }
 
 function byline(job) {
@@ -87,8 +95,9 @@ function iterationTable({ summary, progress }) {
   const headings = ["Iteration", "Slices accepted", "Defect", "Increment", "Fine", "Coarse", "Model"];
   const node = Object.assign(section("Iterations", table(headings, body)), { hidden: true, id: "iterations" });
   const add = (record) => {
-    const changes = [record.defect, record.increment].map((size) => (size === null ? "not finite" : scientific(size, 3)));
+    const change = (size) => (size === null ? "not finite" : scientific(size, 3));
     const times = [record.fine_seconds, record.coarse_seconds, record.model_seconds].map(duration);
+    const changes = [record.defect, record.increment].map(change);
     body.prepend(row([record.iteration, record.converged_slices, ...changes, ...times]));
     body.children[SHOWN_ITERATIONS]?.remove();
     last = record.iteration;

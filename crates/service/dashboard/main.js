@@ -21,6 +21,7 @@ async function route() {
   // A page that was left may still be at work, but only on an element that is no longer shown.
   const page = element("div.page");
   fill(document.querySelector("main"), page);
+  document.getElementById("offline").hidden = true;
   scrollTo(0, 0);
   try {
     const found = PAGES.find(([pattern]) => pattern.test(path));

@@ -4,6 +4,7 @@ import { getJson, guardedLink, request } from "./api.js";
 import { element, fill, problemNotice, prose, section } from "./dom.js";
 import { isFinal } from "./status.js";
 
+const FORMATS = { CSV: "csv", NPZ: "npz", NetCDF: "nc" };
 const [NARROWEST, WIDEST] = [280, 2000];
 
 /** The least time between two drawings, however fast iterations come. */
@@ -12,6 +13,8 @@ const REST_MS = 400;
 export function gallery(first, signal) {
   const [grid, downloads, faults] = ["div.plots", "div.actions.downloads", "div"].map((tag) => element(tag));
   const [cards, picker] = [new Map(), selectionForm(() => refresh(job))];
+  let offerDownloads = () => {};
+  picker.node.oninput = () => offerDownloads();
   const heading = element("div.heading", {}, picker.node, downloads);
   const node = Object.assign(section("Plots and downloads", heading, faults, grid), { hidden: true });
   let [job, isStale, isDrawing, drawnWidth] = [first, false, false, 0];
@@ -22,7 +25,9 @@ export function gallery(first, signal) {
     const { plots, variables } = await getJson(`jobs/${drawn.id}/plots`, signal);
     const query = picker.query();
     picker.offer(variables);
-    fill(downloads, isFinal(drawn) && downloadLinks(drawn, plots, query));
+    // The links follow each keystroke, and are otherwise left alone, so a click always gets what was typed.
+    offerDownloads = () => fill(downloads, isFinal(drawn) && downloadLinks(drawn, plots, picker.query()));
+    if (!downloads.hasChildNodes()) offerDownloads();
     node.hidden = !plots.length;
     if (plots.length !== cards.size) {
       plots.forEach((plot) => cards.has(plot.file) || cards.set(plot.file, plotCard(drawn.id, plot, signal)));
@@ -66,7 +71,8 @@ function plotCard(id, { file, title }, signal) {
       }
     } catch (problem) {
       if (!problem.type) throw problem;
-      fill(node, element("figcaption", {}, element("strong", {}, title), element("p.muted", {}, prose(problem.detail))));
+      const reason = element("p.muted", {}, prose(problem.detail));
+      fill(node, element("figcaption", {}, element("strong", {}, title), reason));
     }
   };
   return { node, draw };
@@ -75,7 +81,11 @@ function plotCard(id, { file, title }, signal) {
 function selectionForm(onchange) {
   const field = (name, label, properties) => element("label", {}, label, element("input", { name, ...properties }));
   const time = (placeholder) => ({ type: "number", step: "any", placeholder });
-  const fields = [field("variables", "Variables", { spellcheck: false }), field("from", "From", time("start")), field("to", "To", time("end"))];
+  const fields = [
+    field("variables", "Variables", { spellcheck: false }),
+    field("from", "From", time("start")),
+    field("to", "To", time("end")),
+  ];
   const node = element("form.selection", { hidden: true, onchange }, fields);
   const offer = (variables) => {
     node.hidden = !variables.length;
@@ -87,10 +97,10 @@ function selectionForm(onchange) {
 
 function downloadLinks({ id, cases }, plots, query) {
   const link = (label, file) => guardedLink(`jobs/${id}/${file}`, { className: "button", download: "" }, label);
-  const solution = (label, extension) => link(label, `solution.${extension}${query && `?${query}`}`);
+  const solution = ([label, extension]) => link(label, `solution.${extension}${query && `?${query}`}`);
   const has = (file) => plots.some((plot) => plot.file === file);
   return [
-    plots.some((plot) => plot.shows_solution) && [solution("CSV", "csv"), solution("NPZ", "npz"), solution("NetCDF", "nc")],
+    plots.some((plot) => plot.shows_solution) && Object.entries(FORMATS).map(solution),
     has("posterior.svg") && link("Draws", "samples.csv"),
     cases && link("Table as CSV", "result.csv"),
     (cases || has("timings.svg")) && link("Result", "result"),

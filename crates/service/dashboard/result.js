@@ -8,8 +8,9 @@ const SHOWN_CHARS = 60;
 
 export function findings(result) {
   const { advice, choice, posterior } = result;
+  const paragraph = (text) => element("p", {}, prose(text));
   const sentences = (tag, title, list) =>
-    list?.length > 0 && element(tag, {}, element("strong", {}, title), list.map((text) => element("p", {}, prose(text))));
+    list?.length > 0 && element(tag, {}, element("strong", {}, title), list.map(paragraph));
   return [
     element("dl.tiles", {}, tiles(result)),
     sentences("div.notice.advice", "Advice", advice),
@@ -23,11 +24,12 @@ function tiles({ converged, iterations, timings, speedup, machine, serial, ...er
   const tile = (name, value, words) =>
     element("div.card", {}, element("dt.muted", {}, name), element("dd", {}, value), element("dd.muted", {}, words));
   const error = (name, size, words) => size != null && tile(name, scientific(size, 2), words);
-  const gain = speedup.measured == null ? "projected, with a core per slice" : `measured; ${factor(speedup.projected)} projected`;
+  const { measured, projected } = speedup;
+  const gain = measured == null ? "projected, with a core per slice" : `measured; ${factor(projected)} projected`;
   return [
     tile("Iterations", iterations, converged ? "converged" : "not converged"),
     tile("Time", duration(timings.total_seconds), `${counted(machine.threads, "thread")}, ${machine.instruction_set}`),
-    converged && tile("Speed-up", factor(speedup.measured ?? speedup.projected), gain),
+    converged && tile("Speed-up", factor(measured ?? projected), gain),
     error("Defect", errors.defect, "the largest accepted jump"),
     error("Error estimate", errors.error_estimate, "from the serial fine solution"),
     error("Discretisation error", errors.discretization_error, "of the fine solver itself"),
@@ -40,7 +42,8 @@ function posteriorTable(posterior) {
     const range = interval.map((end) => number(end, 4)).join(" to ");
     return [name, number(mean, 4), number(sd, 2), range, Math.round(ess), rhat?.toFixed(3) ?? NONE];
   };
-  return section("Posterior", tableOf(["Unknown", "Mean", "SD", "95% interval", "ESS", "R-hat"], Object.entries(posterior).map(cells)));
+  const headings = ["Unknown", "Mean", "SD", "95% interval", "ESS", "R-hat"];
+  return section("Posterior", tableOf(headings, Object.entries(posterior).map(cells)));
 }
 
 /** A field's values are in the plots. */
@@ -51,7 +54,8 @@ function endState({ final, ensemble, converged }) {
     const spread = ensemble && element("span.muted", {}, ` sd ${number(ensemble.final[name].sd, 2)}`);
     return element("div", {}, element("dt", {}, name), element("dd", { title: value }, number(value, 10), spread));
   };
-  const more = numbers.length > SHOWN_VARIABLES && element("div.muted", {}, `and ${numbers.length - SHOWN_VARIABLES} more`);
+  const unshown = numbers.length - SHOWN_VARIABLES;
+  const more = unshown > 0 && element("div.muted", {}, `and ${unshown} more`);
   const label = element("div.muted", {}, "At the end");
   return element("dl.card.end-state", {}, label, numbers.slice(0, SHOWN_VARIABLES).map(figure), more);
 }

@@ -41,7 +41,8 @@ function measure({ status, cases, finished_cases, progress, summary, error }) {
   // A sweep always settles at least its first slice.
   const settled = (converged_slices + sweep_done) / slices;
   if (phase === "solving") {
-    return [settled, `Iteration ${iterations + 1} at ${percent} · ${converged_slices} of ${slices} slices accepted${left}`];
+    const accepted = `${converged_slices} of ${slices} slices accepted`;
+    return [settled, `Iteration ${iterations + 1} at ${percent} · ${accepted}${left}`];
   }
   const done = phase === "comparing" ? settled : sweep_done;
   return [done, `${PHASES[phase] ?? phase} · ${Math.floor(100 * done)}%${left}`];

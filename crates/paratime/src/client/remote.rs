@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use paratime_service::{Problem, is_loopback};
+use paratime_service::{Problem, ProblemKind, is_loopback};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use ureq::http::{Request, Uri, header, request};
@@ -19,7 +19,9 @@ use crate::terminal::Fault;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// A connection that is silent for this long is dead. Even an idle stream of events is kept alive.
 const READ_PATIENCE: Duration = Duration::from_secs(300);
-const UNREACHABLE: &str = "urn:paratime:unreachable";
+
+/// A larger body waits for the server's leave. A refusal in its midst would show only as a broken pipe.
+const LARGE_BYTES: usize = 64 << 10;
 
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
@@ -70,7 +72,10 @@ impl Remote {
         key: Option<&str>,
         body: &[u8],
     ) -> Result<T, Fault> {
-        let request = Request::post("/").header(header::CONTENT_TYPE, "application/json");
+        let mut request = Request::post("/").header(header::CONTENT_TYPE, "application/json");
+        if body.len() > LARGE_BYTES {
+            request = request.header(header::EXPECT, "100-continue");
+        }
         let request = key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
         self.parse(self.send(request, path, body)?)
     }
@@ -116,19 +121,11 @@ impl Remote {
         })
     }
 
-    pub(super) fn unreachable(&self, cause: impl Display) -> Fault {
-        Fault::Failed(Problem {
-            kind: UNREACHABLE.into(),
-            title: "The server cannot be reached".into(),
-            status: 503,
-            detail: format!("No Paratime server answers at {}: {cause}.", self.url),
-            errors: Vec::new(),
-        })
+    fn unreachable(&self, cause: impl Display) -> Fault {
+        ProblemKind::Unreachable
+            .because(format!("No Paratime server answers at {}: {cause}.", self.url))
+            .into()
     }
-}
-
-pub(super) fn is_unreachable(fault: &Fault) -> bool {
-    matches!(fault, Fault::Failed(problem) if problem.kind == UNREACHABLE)
 }
 
 /// Text as one part of a path.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use paratime_service::{Job, JobId, ProblemKind, Status};
 
-use super::remote::{Remote, is_unreachable};
+use super::remote::Remote;
 use crate::terminal::{Console, Fault, Meter, jobs};
 
 /// How long a server that has answered may then be away.
@@ -39,8 +39,9 @@ fn await_end(id: JobId, remote: &Remote) -> Result<Job, Fault> {
                 }
                 last_heard = Some(Instant::now());
             }
-            Err(fault)
-                if is_unreachable(&fault) && last_heard.is_some_and(|at| at.elapsed() < RESTART_PATIENCE) =>
+            Err(Fault::Failed(problem))
+                if problem.is(ProblemKind::Unreachable)
+                    && last_heard.is_some_and(|at| at.elapsed() < RESTART_PATIENCE) =>
             {
                 meter.announce(0.0, "waiting for the server".into());
             }

@@ -122,7 +122,7 @@ impl Files {
             for plot in origin.plots()? {
                 match save(&Destination { path: folder.join(plot.file()) }, Output::Plot(plot)) {
                     // A selection need not suit every plot: one variable makes no phase portrait.
-                    Err(problem) if problem.kind == ProblemKind::NoOutput.because("").kind => {
+                    Err(problem) if problem.is(ProblemKind::NoOutput) => {
                         eprintln!("warning: {}", printable(&problem.detail));
                     }
                     outcome => saved.push(outcome),

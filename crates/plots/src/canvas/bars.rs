@@ -3,7 +3,7 @@
 use super::figure::MARGIN;
 use super::panel::horizontal_axis;
 use super::svg::{Align, fitted, text_width};
-use super::{Area, Axis, Colour, Extent, Figure, INK, MUTED};
+use super::{Area, Arrangement, Axis, Colour, Extent, Figure, INK, MUTED};
 
 const PITCH: f64 = 26.0;
 const THICKNESS: f64 = 16.0;
@@ -20,7 +20,7 @@ pub(crate) fn bars(figure: &mut Figure, label: &str, bars: &[Bar]) {
     let widest = |text: fn(&Bar) -> &str| bars.iter().map(|bar| text_width(text(bar))).fold(0.0, f64::max);
     let names = widest(|bar| &bar.name).min(0.4 * figure.width);
     let height = bars.len() as f64 * PITCH;
-    let Area { top, .. } = figure.areas(1, super::Arrangement::STACKED, |_| height)[0];
+    let Area { top, .. } = figure.areas(1, Arrangement::STACKED, |_| height)[0];
     let left = MARGIN + names + 8.0;
     let area = Area { left, top, width: figure.width - left - widest(|bar| &bar.text) - MARGIN, height };
     let Extent([_, longest]) = Extent::of(bars.iter().map(|bar| bar.value));

@@ -92,12 +92,12 @@ impl Figure {
         self.notes.push(sentence.into());
     }
 
-    /// As many of the variables as there is room for, with a note if that is not all.
-    pub(crate) fn first<'a>(&mut self, most: usize, variables: &'a [usize]) -> &'a [usize] {
-        if variables.len() > most {
-            self.note(format!("The first {most} of {} variables.", variables.len()));
+    /// As many of some things as there is room for, with a note if that is not all.
+    pub(crate) fn first<'a, T>(&mut self, most: usize, things: &'a [T], called: &str) -> &'a [T] {
+        if things.len() > most {
+            self.note(format!("The first {most} of {} {called}.", things.len()));
         }
-        &variables[..variables.len().min(most)]
+        &things[..things.len().min(most)]
     }
 
     /// How many panels fit side by side, from 1 to `most`, if each takes `pitch` pixels.

@@ -21,7 +21,7 @@ pub(crate) fn draw(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) 
         let missing = || Error::Missing(format!("`{}` has no band of its own.", names[variable]));
         names.iter().position(|name| *name == wanted).ok_or_else(missing)
     };
-    let variables = figure.first(MOST_VARIABLES, &excerpt.variables);
+    let variables = figure.first(MOST_VARIABLES, &excerpt.variables, "variables");
     if excerpt.layout.axes.len() > 1 {
         figure.note("The standard deviation over the sample paths.");
         let mut spreads = excerpt.clone();

@@ -14,7 +14,7 @@ const MOST_CELLS: usize = 680_000;
 const TIME_COLUMNS: usize = 640;
 
 pub(crate) fn space_time(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> io::Result<()> {
-    let (variables, time) = (figure.first(4, &excerpt.variables), time_axis(excerpt));
+    let (variables, time) = (figure.first(4, &excerpt.variables, "variables"), time_axis(excerpt));
     let points = excerpt.layout.points();
     let size = [TIME_COLUMNS, points.min(MOST_CELLS / TIME_COLUMNS / variables.len())];
     let mut rasters: Vec<_> = variables.iter().map(|_| Raster::filled(size, 0.0)).collect();
@@ -66,7 +66,7 @@ fn time_columns(excerpt: &Excerpt, axis: &Axis) -> impl Iterator<Item = Range<us
 pub(crate) fn snapshots(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> io::Result<()> {
     let is_solid = excerpt.layout.axes.len() == 3;
     let planes: &[[usize; 2]] = if is_solid { &[[0, 1], [0, 2], [1, 2]] } else { &[[0, 1]] };
-    let variables = figure.first(if is_solid { 2 } else { 4 }, &excerpt.variables);
+    let variables = figure.first(if is_solid { 2 } else { 4 }, &excerpt.variables, "variables");
     let columns = figure.columns(190.0, 6).max(2);
     let rows = if variables.len() * planes.len() <= 2 && columns < 5 { 2 } else { 1 };
     let moments = spread_moments(excerpt, columns * rows);

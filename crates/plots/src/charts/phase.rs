@@ -17,7 +17,7 @@ const RESOLUTION: f64 = 0.003;
 const DENSITY_CELLS: usize = 256;
 
 pub(crate) fn draw(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> Result<(), Error> {
-    let variables = figure.first(3, &excerpt.variables);
+    let variables = figure.first(3, &excerpt.variables, "variables");
     let pairs: &[[usize; 2]] = match variables.len() {
         1 => return Err(Error::Missing("The plot `phase` needs two or three `variables`.".into())),
         2 => &[[0, 1]],

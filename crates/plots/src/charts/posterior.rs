@@ -14,7 +14,7 @@ const TAIL: f64 = 0.025;
 const TAIL_OPACITY: f64 = 0.35;
 
 pub(crate) fn marginals(figure: &mut Figure, samples: &Samples, unknowns: &[usize]) {
-    let unknowns = figure.first(MOST_MARGINALS, unknowns);
+    let unknowns = figure.first(MOST_MARGINALS, unknowns, "unknowns");
     let colour = series(0);
     figure
         .legend([(Swatch::Fill(colour, 1.0), "central 95%"), (Swatch::Fill(colour, TAIL_OPACITY), "tails")]);
@@ -44,11 +44,8 @@ pub(crate) fn marginals(figure: &mut Figure, samples: &Samples, unknowns: &[usiz
 }
 
 pub(crate) fn traces(figure: &mut Figure, samples: &Samples, unknowns: &[usize]) {
-    let unknowns = figure.first(MOST_TRACES, unknowns);
-    let chains = &samples.values[..samples.values.len().min(MOST_CHAINS)];
-    if chains.len() < samples.values.len() {
-        figure.note(format!("The first {} of {} chains.", chains.len(), samples.values.len()));
-    }
+    let unknowns = figure.first(MOST_TRACES, unknowns, "unknowns");
+    let chains = figure.first(MOST_CHAINS, &samples.values, "chains");
     let stroke = |chain: usize| Stroke { width: 0.6, ..Stroke::thin(series(chain)) };
     let entry = |chain| (Swatch::Line(Stroke::solid(series(chain))), format!("chain {}", chain + 1));
     figure.legend((0..chains.len()).map(entry));

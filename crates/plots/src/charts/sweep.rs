@@ -9,6 +9,7 @@ use crate::canvas::{
 
 /// As many as there are colours to tell apart.
 const MOST_LINES: usize = 10;
+const MOST_BARS: usize = 100;
 
 /// A figure by which cases are compared.
 pub(crate) struct Measure {
@@ -64,15 +65,14 @@ pub(crate) fn draw(figure: &mut Figure, SweepTable { rows }: &SweepTable, measur
     if missing > 0 {
         figure.note(format!("Cases that have not converged: {missing} of {}.", rows.len()));
     }
-    let paths = || rows.iter().take(1).flat_map(|row| row.values.keys());
     let is_a_scale = |path: &&String| {
         let numbers = distinct(rows.iter().map(|row| row.values[*path].as_f64()));
         numbers.len() > 1 && !numbers.contains(&None) && rows.len() / numbers.len() <= MOST_LINES
     };
-    match paths().filter(is_a_scale).last() {
+    match rows.first().and_then(|row| row.values.keys().rfind(is_a_scale)) {
         Some(path) => lines(figure, rows, path, &measures),
         None => {
-            figure.note(format!("By {}.", paths().map(String::as_str).collect::<Vec<_>>().join(", ")));
+            let rows = figure.first(MOST_BARS, rows, "cases");
             measures.iter().for_each(|measure| case_bars(figure, rows, measure));
         }
     }

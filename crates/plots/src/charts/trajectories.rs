@@ -11,7 +11,8 @@ const MOST_VARIABLES: usize = 6;
 const MOST_PROFILES: usize = 6;
 
 pub(crate) fn over_time(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> io::Result<()> {
-    let (variables, time) = (figure.first(MOST_VARIABLES, &excerpt.variables), time_axis(excerpt));
+    let (variables, time) =
+        (figure.first(MOST_VARIABLES, &excerpt.variables, "variables"), time_axis(excerpt));
     let lines = lines_over_time(excerpt, reader, variables, &time)?;
     let panels =
         lines.into_iter().enumerate().map(|(index, line)| vec![(line, Stroke::solid(series(index)))]);
@@ -20,7 +21,8 @@ pub(crate) fn over_time(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Rea
 }
 
 pub(crate) fn profiles(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> io::Result<()> {
-    let (variables, space) = (figure.first(MOST_VARIABLES, &excerpt.variables), space_axis(excerpt, 0));
+    let (variables, space) =
+        (figure.first(MOST_VARIABLES, &excerpt.variables, "variables"), space_axis(excerpt, 0));
     let moments = spread_moments(excerpt, MOST_PROFILES);
     // The map's last shades are too pale for a line on white.
     let stroke = |index: usize| Stroke::solid(shade(0.88 * index as f64 / (moments.len() - 1).max(1) as f64));
