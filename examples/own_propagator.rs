@@ -8,7 +8,7 @@
 use std::f64::consts::TAU;
 use std::time::Instant;
 
-use paratime_parareal::{Correction, Problem, Settings, Stop, solve};
+use paratime_parareal::{Correction, Problem, Settings, Solvers, solve};
 use paratime_propagator::{Leg, Propagator, Status, is_finite};
 use rayon::prelude::*;
 
@@ -31,7 +31,8 @@ impl Leapfrog {
         }
         // A wild guess may blow up. Say so and keep the last finite state, and the iteration recovers.
         if is_finite(&[x, y, vx, vy]) {
-            (leg.state, leg.time, leg.status) = ([x, y, vx, vy].into(), leg.span[1], Status::Finished);
+            leg.state = [x, y, vx, vy].into();
+            leg.finish();
         } else {
             leg.status = Status::Failed;
         }
@@ -61,17 +62,10 @@ fn main() -> Result<(), paratime_parareal::Error> {
     let fine = &mut Leapfrog { steps_per_slice: 5000 };
 
     for correction in [Correction::LastDiscrepancy, Correction::Secant { neighbours: 20 }] {
-        let settings = Settings {
-            correction,
-            tolerance: 1e-9,
-            stop: Stop::Defect,
-            max_iterations: SLICES,
-            max_samples: SLICES * SLICES,
-            probes: 0,
-            seed: 0,
-        };
+        let settings = Settings { correction, ..Settings::new(&problem, 1e-9) };
         let coarse = &mut Leapfrog { steps_per_slice: 2 };
-        let solution = solve(&problem, &settings, Some(coarse), fine, &mut (), None)?;
+        let solvers = Solvers { fine, coarse: Some(coarse), carrier: None };
+        let solution = solve(&problem, &settings, solvers, &mut (), None)?;
 
         let end = &solution.boundaries[SLICES];
         let miss = (end[0] - problem.initial[0]).hypot(end[1] - problem.initial[1]);

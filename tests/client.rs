@@ -33,6 +33,7 @@ fn a_job_is_submitted_watched_and_shown() {
         text(&shown.stdout).starts_with("Red [31m: succeeded, converged after 15 iterations\n"),
         "{shown:?}"
     );
+    assert!(text(&shown.stdout).contains("from the iteration\n"), "{shown:?}");
     assert!(text(&call(&server, "status").stdout).contains(&format!("{id}  succeeded  Red [31m")));
     assert_eq!(printed(&call(&server, "status --only=failed --json"), 0)["jobs"], json!([]));
     assert_eq!(printed(&call(&server, &format!("fetch {id}")), 0), server.part(id, "result").json(200));

@@ -206,6 +206,14 @@ def test_names_stay_text(page, server):
     assert page.driver.title == f"{MARKUP} · Paratime"
 
 
+def test_a_job_that_left_everything_open_shows_what_was_chosen_and_its_errors(page, server):
+    job = server.solve({"problem": {"equations": {"y": "-y"}, "initial": {"y": 1}, "time": [0, 1]}})
+    page.open(f"jobs/{job}")
+    page.find(".notice", server.get(f"jobs/{job}/result").json()["choice"][0].replace("`", ""))
+    for name in ["Error estimate", "Discretisation error"]:
+        page.find(".tiles dt", name)
+
+
 def test_no_page_is_wider_than_a_phone(page, server):
     inference = {"preset": "fhn-inference", "name": "x" * 200, "inference": {"iterations": 50}}
     job = server.solve(inference)

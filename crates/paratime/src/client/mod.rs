@@ -8,7 +8,6 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use paratime_service::{Job, JobId, JobPage};
-use serde::Deserialize;
 use serde_json::Value;
 
 use self::remote::{Remote, ServerFlags};
@@ -136,19 +135,15 @@ fn status(Status { id, only, limit }: Status, remote: &Remote, console: &mut Con
 
 /// In words, a job comes with any reasons to doubt its result, and a sweep with its table.
 fn show(job: &Job, remote: &Remote, console: &mut Console) -> Result<(), Fault> {
-    #[derive(Default, Deserialize)]
-    struct Brief {
-        advice: Vec<String>,
-    }
-    let (mut brief, mut table) = (Brief::default(), String::new());
+    let (mut remarks, mut table) = (summary::Remarks::default(), String::new());
     if !console.is_json() && job.status.is_final() {
         if job.cases.is_some() {
             table = format!("\n{}", summary::of_table(&remote.get(&format!("jobs/{}/result", job.id))?));
         } else if job.summary.is_some() {
-            brief = remote.get(&format!("jobs/{}/brief", job.id))?;
+            remarks = remote.get(&format!("jobs/{}/brief", job.id))?;
         }
     }
-    console.print(job, || jobs::of_job(job, &brief.advice) + &table)
+    console.print(job, || jobs::of_job(job, &remarks) + &table)
 }
 
 fn presets(Presets { name }: Presets, remote: &Remote, console: &mut Console) -> Result<(), Fault> {

@@ -3,18 +3,18 @@
 use paratime_experiment::Summary;
 use paratime_service::Job;
 
-use super::summary::{advice_line, speedup_line, time_line, verdict};
+use super::summary::{Remarks, speedup_line, time_line, verdict};
 use super::{columns, printable, progress};
 
-pub(crate) fn of_job(job: &Job, advice: &[String]) -> String {
+pub(crate) fn of_job(job: &Job, remarks: &Remarks) -> String {
     let name = printable(job.name.as_deref().unwrap_or("Job"));
     let state = state(job).map(|state| format!(", {state}")).unwrap_or_default();
     let mut lines = vec![format!("{name}: {}{state}", job.status.name()), format!("  id        {}", job.id)];
     if let Some(Summary { timings, speedup, .. }) = job.summary {
         lines.extend([time_line(timings), speedup_line(speedup)]);
     }
-    lines.extend(advice.iter().map(|advice| advice_line(advice)));
-    lines.extend(job.error.iter().map(|error| format!("  error     {}", printable(&error.detail))));
+    lines.extend(remarks.lines());
+    lines.extend(job.error.iter().map(|error| format!("  reason    {}", printable(&error.detail))));
     lines.join("\n")
 }
 

@@ -1,6 +1,7 @@
 //! Results, for a person at a terminal.
 
 use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings, UnknownSummary};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{columns, printable};
@@ -10,6 +11,29 @@ const SHOWN_VARIABLES: usize = 12;
 
 /// The most characters of a swept value that are shown.
 const SHOWN_CHARS: usize = 40;
+
+/// The keys of a result that say how far to trust it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Remarks {
+    error_estimate: Option<f64>,
+    discretization_error: Option<f64>,
+    choice: Vec<String>,
+    advice: Vec<String>,
+}
+
+impl Remarks {
+    pub(super) fn lines(&self) -> impl Iterator<Item = String> {
+        let errors = [(self.discretization_error, "the fine solver"), (self.error_estimate, "the iteration")];
+        let errors =
+            errors.map(|(size, cause)| size.map(|size| format!("  error     about {size:.1e} from {cause}")));
+        let sentences =
+            [("choice", &self.choice), ("advice", &self.advice)].into_iter().flat_map(|(label, texts)| {
+                texts.iter().map(move |text| format!("  {label:10}{}", printable(text)))
+            });
+        errors.into_iter().flatten().chain(sentences)
+    }
+}
 
 pub(crate) fn of_report(report: &Report) -> String {
     let Report { spec, machine, .. } = report;
@@ -47,7 +71,9 @@ pub(crate) fn of_report(report: &Report) -> String {
             rhat.unwrap_or(f64::INFINITY),
         ));
     }
-    lines.extend(report.advice.iter().map(|advice| advice_line(advice)));
+    let Report { error_estimate, discretization_error, .. } = *report;
+    let (choice, advice) = (report.choice.clone(), report.advice.clone());
+    lines.extend(Remarks { error_estimate, discretization_error, choice, advice }.lines());
     lines.join("\n")
 }
 
@@ -99,10 +125,6 @@ pub(super) fn time_line(timings: Timings) -> String {
         duration(timings.model_seconds),
         duration(timings.compile_seconds),
     )
-}
-
-pub(super) fn advice_line(advice: &str) -> String {
-    format!("  advice    {}", printable(advice))
 }
 
 pub(super) fn speedup_line(Speedup { measured, projected, bound }: Speedup) -> String {
