@@ -62,6 +62,9 @@ fn a_plot_takes_a_selection_and_a_width_and_says_what_is_wrong_with_them() {
     let id = server.solve(&specs::tiny());
     let texts = server.plot(&id, "trajectories.svg?variables=z&width=400&from=16");
     assert!(texts.contains(&"z".into()) && texts.contains(&"17.0".into()) && !texts.contains(&"x".into()));
+    assert!(
+        server.plot(&id, "phase.svg?every=2").contains(&"Straight lines join the 101 output times.".into())
+    );
     assert!(server.part(&id, "plots/phase.svg?width=400").text.contains("viewBox=\"0 0 400 "));
     for (file, status, kind, reason) in [
         ("portrait.svg", 404, "not-found", "phase.svg"),

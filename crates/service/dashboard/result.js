@@ -25,15 +25,15 @@ function tiles({ converged, iterations, timings, speedup, machine, serial, ...er
     element("div.card", {}, element("dt.muted", {}, name), element("dd", {}, value), element("dd.muted", {}, words));
   const error = (name, size, words) => size != null && tile(name, scientific(size, 2), words);
   const { measured, projected } = speedup;
-  const gain = measured == null ? "projected, with a core per slice" : `measured; ${factor(projected)} projected`;
+  const gain = measured == null ? "with a core per slice" : "as measured";
   return [
     tile("Iterations", iterations, converged ? "converged" : "not converged"),
     tile("Time", duration(timings.total_seconds), `${counted(machine.threads, "thread")}, ${machine.instruction_set}`),
-    converged && tile("Speed-up", factor(measured ?? projected), gain),
-    error("Defect", errors.defect, "the largest accepted jump"),
-    error("Error estimate", errors.error_estimate, "from the serial fine solution"),
-    error("Discretisation error", errors.discretization_error, "of the fine solver itself"),
-    error("Serial difference", serial?.max_difference, "the largest, as measured"),
+    converged && tile(measured == null ? "Projected speed-up" : "Speed-up", factor(measured ?? projected), gain),
+    error("Defect", errors.defect, "the largest jump"),
+    error("Error estimate", errors.error_estimate, "of the iteration"),
+    error("Discretisation error", errors.discretization_error, "of the fine solver"),
+    error("Serial difference", serial?.max_difference, "as measured"),
   ];
 }
 

@@ -25,8 +25,9 @@ pub(crate) struct Remarks {
 impl Remarks {
     pub(super) fn lines(&self) -> impl Iterator<Item = String> {
         let errors = [(self.discretization_error, "the fine solver"), (self.error_estimate, "the iteration")];
-        let errors =
-            errors.map(|(size, cause)| size.map(|size| format!("  error     about {size:.1e} from {cause}")));
+        let errors = errors.map(|(size, cause)| {
+            size.filter(|&size| size > 0.0).map(|size| format!("  error     about {size:.1e} from {cause}"))
+        });
         let sentences =
             [("choice", &self.choice), ("advice", &self.advice)].into_iter().flat_map(|(label, texts)| {
                 texts.iter().map(move |text| format!("  {label:10}{}", printable(text)))

@@ -14,6 +14,9 @@ const MOST_POINTS: usize = 60_000;
 /// A point is left out while it is within this share of the panel from the last one: about a pixel.
 const RESOLUTION: f64 = 0.003;
 
+/// A straight piece longer than this share of the panel comes from the output times, and not from the path.
+const COARSE_PIECE: f64 = 0.2;
+
 const DENSITY_CELLS: usize = 256;
 
 pub(crate) fn draw(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) -> Result<(), Error> {
@@ -41,6 +44,9 @@ pub(crate) fn draw(figure: &mut Figure, excerpt: &Excerpt, reader: &mut Reader) 
     if is_dense {
         figure.note("The path is too long to draw, so this shows where it dwells.");
     } else {
+        if views.iter().any(View::is_coarse) {
+            figure.note(format!("Straight lines join the {} output times.", excerpt.moments().len()));
+        }
         figure.legend([(Swatch::Dot(INK), "start"), (Swatch::Dot(series(1)), "end")]);
     }
     let arrangement = if is_dense { arrangement.with_colour_bar() } else { arrangement };
@@ -92,6 +98,13 @@ impl View {
     fn new(axes: [Axis; 2], most_points: usize) -> Self {
         let density = Raster::filled([DENSITY_CELLS; 2], Cell::BLANK);
         Self { axes, path: Vec::new(), most_points, last_shares: [f64::INFINITY; 2], end: [0.0; 2], density }
+    }
+
+    fn is_coarse(&self) -> bool {
+        let reach = |piece: &[Point], at: usize| {
+            self.axes[at].share(piece[1][at]) - self.axes[at].share(piece[0][at])
+        };
+        self.path.windows(2).any(|piece| reach(piece, 0).hypot(reach(piece, 1)) > COARSE_PIECE)
     }
 
     fn push(&mut self, point: Point) {
