@@ -146,6 +146,17 @@ def test_a_job_page_follows_the_iterations_across_a_restart_until_it_is_cancelle
     assert page.all(".live") == []
 
 
+def test_a_sweep_shows_its_running_case_and_keeps_its_table_when_it_is_cancelled(page, server):
+    sweep = server.submit({"preset": "lorenz", "sweep": {"fine.steps": [1e5, 1e15]}})
+    page.open(f"jobs/{sweep}")
+    page.find(".live", "1 of 2 cases finished")
+    page.find("li .standing", "Iteration 1")
+    page.plots(3)
+    page.press("Cancel")
+    page.find("td", "The case was cancelled.")
+    page.find(".downloads", "Table as CSV")
+
+
 def test_the_list_shows_progress_and_cancels(page, server):
     page.open("")
     page.find(".empty")
