@@ -14,6 +14,7 @@ mod jobs;
 mod kills;
 mod limits;
 mod operations;
+mod plans;
 mod plots;
 mod scheduling;
 mod sweeps;

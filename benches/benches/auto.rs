@@ -69,12 +69,15 @@ fn every_problem() -> impl Iterator<Item = (&'static str, Value, u64)> {
     )
 }
 
+fn here_alone(pilot_seconds: Option<f64>) -> PlanOptions {
+    PlanOptions::new(Some(Vec::new()), pilot_seconds).expect("they are in range")
+}
+
 /// The spec with so many fine steps that a serial solve takes about `seconds`, and at least `fewest`.
 fn lasting(spec: &Value, fewest: u64, seconds: f64) -> Value {
     let with_steps = |steps: u64| with(spec, json!({"fine": {"steps": steps}}));
     let serial = with(&with_steps(fewest), json!({"method": "serial", "slices": null}));
-    let plan =
-        experiment(&serial).plan(&resources(), &PlanOptions { processors: Vec::new(), pilot_seconds: 0.1 });
+    let plan = experiment(&serial).plan(&resources(), &here_alone(Some(0.1)));
     let shortest = plan.ok().and_then(|plan| plan.serial_seconds).expect("a serial solve can be timed");
     with_steps(fewest.max((fewest as f64 * seconds / shortest) as u64))
 }
@@ -142,8 +145,7 @@ fn plan() {
         let secant = with(&spec, json!({"method": "secant"}));
         let (auto, bare) = (with(&spec, open.clone()), with(&with(&spec, open), json!({"fine": null})));
         let ratio = |spec: Value| {
-            let plan = experiment(&spec)
-                .plan(&resources(), &PlanOptions { processors: Vec::new(), ..PlanOptions::default() });
+            let plan = experiment(&spec).plan(&resources(), &here_alone(None));
             let predicted = plan.map_or(f64::NAN, |plan| plan.seconds);
             if predicted < 12.0 { predicted / solve(&spec).report.timings.total_seconds } else { f64::NAN }
         };

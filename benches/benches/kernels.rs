@@ -94,8 +94,9 @@ fn uncertainty() {
         "uncertainty": {"paths": PATHS, "scale": 1}
     });
     let ensemble = |samples: u64| solve(&with(&spec, json!({"output": {"samples": samples}}))).report;
-    let [ours, with_bands] =
-        best_of(|| [1, 201].map(|samples| ensemble(samples).timings.ensemble_seconds.unwrap_or_default()));
+    let [ours, with_bands] = best_of(ROUNDS, || {
+        [1, 201].map(|samples| ensemble(samples).timings.ensemble_seconds.unwrap_or_default())
+    });
     let theirs =
         jax(&json!({"name": "ensemble", "start": [-1, 1], "size": 0.05, "steps": 400, "paths": PATHS}));
     let theirs = theirs.map_or(f64::NAN, |(seconds, sds)| {

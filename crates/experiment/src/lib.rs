@@ -28,6 +28,7 @@ mod run;
 mod solution;
 pub mod spec;
 mod sweep;
+pub mod words;
 
 pub use error::{Failure, FailureKind, InvalidSpec, SpecError};
 pub use experiment::Experiment;

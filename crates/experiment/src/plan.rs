@@ -5,25 +5,49 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::limits::{MAX_PROJECTIONS, MAX_SLICES, PILOT_SECONDS};
 use crate::spec::{Method, Solver, Spec};
 
 /// What a plan is asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanOptions {
-    /// The counts of processors to project onto.
-    pub processors: Vec<usize>,
-    /// About the most seconds to spend on pilot runs.
-    pub pilot_seconds: f64,
+    pub(crate) processors: Vec<usize>,
+    pub(crate) pilot_seconds: f64,
 }
 
-impl Default for PlanOptions {
-    fn default() -> Self {
-        Self { processors: vec![32, 128, 512], pilot_seconds: 3.0 }
+impl PlanOptions {
+    /// The counts of processors to project onto, by default 32, 128 and 512, and about the most seconds to spend
+    /// on pilot runs, by default 3. The error says what is out of range.
+    pub fn new(processors: Option<Vec<usize>>, pilot_seconds: Option<f64>) -> Result<Self, String> {
+        let (processors, pilot_seconds) =
+            (processors.unwrap_or(vec![32, 128, 512]), pilot_seconds.unwrap_or(3.0));
+        if processors.len() > MAX_PROJECTIONS
+            || !processors.iter().all(|count| (2..=MAX_SLICES).contains(count))
+        {
+            return Err(format!(
+                "Give at most {MAX_PROJECTIONS} counts of processors, each from 2 to {MAX_SLICES}."
+            ));
+        }
+        let [least, most] = PILOT_SECONDS;
+        if !(least..=most).contains(&pilot_seconds) {
+            return Err(format!("Pilot runs may be given from {least} to {most} seconds."));
+        }
+        Ok(Self { processors, pilot_seconds })
+    }
+
+    /// The counts of processors to project onto.
+    pub fn processors(&self) -> &[usize] {
+        &self.processors
+    }
+
+    /// About the most seconds to spend on pilot runs.
+    pub fn pilot_seconds(&self) -> f64 {
+        self.pilot_seconds
     }
 }
 
 /// What a spec would take.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Plan {
     /// The time of the whole job on this machine, if it has the machine to itself.
     pub seconds: f64,
@@ -42,7 +66,7 @@ pub struct Plan {
     /// The spec with those choices and every default filled in; null for a sweep.
     pub spec: Option<Spec>,
     /// The cases of a sweep.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<CasePlan>,
 }
 

@@ -5,6 +5,7 @@ mod health;
 mod logs;
 mod machine;
 mod outputs;
+mod plan;
 mod run;
 mod serve;
 mod spec_file;
@@ -22,6 +23,7 @@ use crate::terminal::Console;
 #[command(name = "paratime", version)]
 enum Command {
     Run(run::Run),
+    Plan(plan::Plan),
     Serve(serve::Serve),
     #[command(flatten)]
     Client(client::Command),
@@ -38,6 +40,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(run) => return run.execute(),
+        Command::Plan(plan) => return plan.execute(),
         Command::Client(command) => return command.execute(),
         Command::Completions { shell } => return print_completions(shell),
         Command::Serve(serve) => serve.execute(),

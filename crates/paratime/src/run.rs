@@ -5,7 +5,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Args;
-use paratime_experiment::{Case, Experiment, Outcome, Request, Resources, Sweep, SweepRow, SweepTable};
+use paratime_experiment::{Case, Outcome, Request, Resources, Sweep, SweepRow, SweepTable};
 use paratime_plots::Source;
 use paratime_service::Problem;
 
@@ -37,9 +37,7 @@ impl Run {
 
     fn solve(&self, console: &mut Console) -> Result<(), Fault> {
         let resources = self.machine.resources();
-        console.spec = self.spec.read()?;
-        let request = Request::from_json(&console.spec, &resources)
-            .map_err(|invalid| Fault::BadInput(invalid.into()))?;
+        let request = self.spec.check(&resources, console)?;
         let files = self.outputs.files(matches!(request, Request::Sweep(_)))?;
         files.check_against(&request)?;
 
@@ -94,6 +92,5 @@ fn run_cases(sweep: Sweep, resources: &Resources) -> SweepTable {
 }
 
 fn run_case(case: &Case, resources: &Resources, mut meter: Meter) -> Result<Outcome, Problem> {
-    let text = serde_json::to_vec(&case.spec).expect("a spec is JSON");
-    Ok(Experiment::from_json(&text)?.run(resources, &mut meter, None)?)
+    Ok(case.experiment()?.run(resources, &mut meter, None)?)
 }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use paratime_experiment::limits::MAX_SPEC_BYTES;
+use paratime_experiment::{Request, Resources};
 
-use crate::terminal::Fault;
+use crate::terminal::{Console, Fault};
 
 #[derive(Debug, Args)]
 pub(crate) struct SpecFile {
@@ -14,6 +15,12 @@ pub(crate) struct SpecFile {
 }
 
 impl SpecFile {
+    /// Reads and checks it. The console keeps the text, to show a fault in its place.
+    pub(crate) fn check(&self, resources: &Resources, console: &mut Console) -> Result<Request, Fault> {
+        console.spec = self.read()?;
+        Request::from_json(&console.spec, resources).map_err(|invalid| Fault::BadInput(invalid.into()))
+    }
+
     /// Reads one byte past the limit, which is enough to have the spec refused.
     pub(crate) fn read(&self) -> Result<Vec<u8>, Fault> {
         let read = || {

@@ -125,7 +125,7 @@ pub struct JobPage {
 
 /// What checking a spec tells about its job.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Plan {
+pub(crate) struct Terms {
     pub(crate) name: Option<String>,
     pub(crate) priority: i32,
     /// Bytes. A sweep needs none of its own.

@@ -5,10 +5,10 @@ use paratime_propagator::Propagator;
 
 use super::Run;
 use super::check::{Chaos, DOUBTFUL, Verdict};
-use super::words::{Figure, duration, plural, rounded_up, share};
 use crate::Timings;
 use crate::limits::MAX_BREAKPOINTS;
 use crate::resolve::{Stepping, TOLERANCES};
+use crate::words::{Figure, counted, duration, rounded_up, share};
 
 /// A solver is far finer than it need be if it has so many times the steps, and takes so many estimated nanoseconds.
 const WASTEFUL: [f64; 2] = [10.0, 1e6];
@@ -125,7 +125,7 @@ impl Run<'_, '_> {
         let cause = if timings.fine_seconds >= 0.5 * seconds {
             format!(
                 "its {} solved each slice {:.2} times on average, and this machine solves only {} at once",
-                plural(history.len(), "iteration"),
+                counted(history.len(), "iteration"),
                 Figure(solves as f64 / slices as f64),
                 self.fine.concurrency().min(self.settings.window),
             )

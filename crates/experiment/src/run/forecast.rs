@@ -7,7 +7,6 @@ use paratime_uncertainty::{Calibration, Ensemble, Sampler, Task};
 
 use super::auto::{Extent, Goal, Planner, Rehearsal, Speeds};
 use super::{Observer, Phase, Progress, Relay, internal};
-use crate::limits::MAX_SLICES;
 use crate::resolve::{Bands, Choice, NoiseScale};
 use crate::spec::Method;
 use crate::{
@@ -133,8 +132,8 @@ impl Experiment {
         let own = if is_parallel { planner.rehearse_somehow(self, &here, time(OWN))? } else { None };
 
         let mut projections = Vec::new();
-        for &processors in counts.iter().filter(|&&count| count > 1) {
-            let target = here.on_cluster(processors.min(MAX_SLICES));
+        for &processors in counts {
+            let target = here.on_cluster(processors);
             let rehearsal = if is_parallel && !given.is_method_open() {
                 own.clone()
             } else {

@@ -14,7 +14,6 @@ mod observer;
 mod relay;
 mod solve;
 mod summary;
-mod words;
 
 pub(crate) use check::most_checkpoints;
 pub use checkpoint::{Checkpoint, Snapshot};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{experiment, resources, solve};
 
 fn plan(spec: &Value, processors: &[usize]) -> Result<Plan, Failure> {
-    let options = PlanOptions { processors: processors.into(), pilot_seconds: 10.0 };
+    let options = PlanOptions::new(Some(processors.into()), Some(10.0)).unwrap();
     Request::from_json(spec.to_string().as_bytes(), &resources()).unwrap().plan(&resources(), &options)
 }
 

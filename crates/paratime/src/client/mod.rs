@@ -10,7 +10,7 @@ use clap::{Args, Subcommand};
 use paratime_service::{Job, JobId, JobPage};
 use serde_json::Value;
 
-use self::remote::{Remote, ServerFlags};
+pub(crate) use self::remote::{Remote, ServerFlags};
 use crate::outputs::OutputFlags;
 use crate::spec_file::SpecFile;
 use crate::terminal::{Console, Fault, columns, jobs, printable, summary};

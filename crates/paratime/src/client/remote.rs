@@ -25,23 +25,30 @@ const LARGE_BYTES: usize = 64 << 10;
 
 #[derive(Args)]
 #[command(next_help_heading = "Server")]
-pub(super) struct ServerFlags {
-    /// The server's URL
-    #[arg(long, env = "PARATIME_SERVER", value_name = "URL", default_value = DEFAULT_ADDRESS)]
-    server: String,
+pub(crate) struct ServerFlags {
+    /// The server's URL [default: 127.0.0.1:8080]
+    #[arg(long, env = "PARATIME_SERVER", value_name = "URL")]
+    server: Option<String>,
     /// Its token. Use the variable, since other users can see a flag
     #[arg(long, env = "PARATIME_TOKEN", hide_env_values = true)]
     token: Option<String>,
 }
 
-pub(super) struct Remote {
+impl ServerFlags {
+    pub(crate) fn is_named(&self) -> bool {
+        self.server.is_some()
+    }
+}
+
+pub(crate) struct Remote {
     agent: Agent,
     url: String,
     token: Option<String>,
 }
 
 impl Remote {
-    pub(super) fn new(ServerFlags { server, token }: ServerFlags) -> Result<Self, Fault> {
+    pub(crate) fn new(ServerFlags { server, token }: ServerFlags) -> Result<Self, Fault> {
+        let server = server.as_deref().unwrap_or(DEFAULT_ADDRESS);
         let scheme = if server.contains("://") { "" } else { "http://" };
         let url = format!("{scheme}{}", server.trim_end_matches('/'));
         let uri = url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
@@ -66,7 +73,7 @@ impl Remote {
         self.parse(self.open(path)?)
     }
 
-    pub(super) fn post<T: DeserializeOwned>(
+    pub(crate) fn post<T: DeserializeOwned>(
         &self,
         path: &str,
         key: Option<&str>,

@@ -2,6 +2,7 @@
 
 mod diagnostic;
 pub(crate) mod jobs;
+pub(crate) mod plans;
 mod progress;
 pub(crate) mod summary;
 

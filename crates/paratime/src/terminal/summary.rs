@@ -1,5 +1,6 @@
 //! Results, for a person at a terminal.
 
+use paratime_experiment::words::{counted, duration};
 use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings, UnknownSummary};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -100,7 +101,7 @@ fn cells(row: &SweepRow) -> Vec<String> {
     row.values.values().map(shown).chain(figures.unwrap_or_default()).chain(error).collect()
 }
 
-fn shown(value: &Value) -> String {
+pub(super) fn shown(value: &Value) -> String {
     let text = value.as_str().map_or_else(|| value.to_string(), printable);
     format!("{text:.SHOWN_CHARS$}")
 }
@@ -119,12 +120,14 @@ pub(super) fn verdict(converged: bool, iterations: usize) -> String {
 
 pub(super) fn time_line(timings: Timings) -> String {
     format!(
-        "  time      {} (fine {}, coarse {}, model {}, compiling {})",
+        "  time      {} (fine {}, coarse {}, model {}, compiling {}, planning {}, checking {})",
         duration(timings.total_seconds),
         duration(timings.fine_seconds),
         duration(timings.coarse_seconds),
         duration(timings.model_seconds),
         duration(timings.compile_seconds),
+        duration(timings.planning_seconds),
+        duration(timings.checking_seconds),
     )
 }
 
@@ -133,12 +136,4 @@ pub(super) fn speedup_line(Speedup { measured, projected, bound }: Speedup) -> S
     format!(
         "  speed-up  {measured}{projected:.2}x projected with a processor for each slice, {bound:.2}x at most"
     )
-}
-
-fn duration(seconds: f64) -> String {
-    if seconds < 1.0 { format!("{:.1} ms", 1e3 * seconds) } else { format!("{seconds:.2} s") }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

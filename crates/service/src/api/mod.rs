@@ -10,6 +10,7 @@ mod history;
 mod jobs;
 mod observe;
 mod outputs;
+mod plan;
 mod plots;
 mod presets;
 mod solution;
@@ -63,6 +64,7 @@ fn guarded_routes() -> OpenApiRouter<App> {
         .routes(routes!(jobs::submit_job, jobs::list_jobs))
         .routes(routes!(jobs::get_job, jobs::delete_job))
         .routes(routes!(jobs::cancel_job))
+        .routes(routes!(plan::plan_job))
         .routes(routes!(history::get_iterations))
         .routes(routes!(history::follow_events))
         .routes(routes!(outputs::get_spec))

@@ -1,10 +1,11 @@
-//! How a spec becomes a job.
+//! How a spec becomes a job, or a plan.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use paratime_experiment::PlanOptions;
 use sha2::{Digest, Sha256};
 
 use super::Queue;
@@ -21,6 +22,8 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// About the most memory that a byte of JSON takes while it is checked.
 const PARSED_BYTES: u64 = 100;
+
+type Answer<T> = io::Result<Result<(T, u64), Problem>>;
 
 impl Queue {
     /// Gives the job's id once the job is on disk.
@@ -41,13 +44,36 @@ impl Queue {
         self.see_through(self.clone().accept(submission, idempotency)).await
     }
 
+    /// The plan, as JSON. Plans take turns, since each would spoil the other's timings.
+    pub(crate) async fn plan(&self, spec: &[u8], options: PlanOptions) -> Result<Vec<u8>, Problem> {
+        let _turn = self.plans.lock().await;
+        self.consult(spec, async |worker| {
+            worker.orders.send(&Order::Plan(options), spec).await?;
+            match worker.replies.receive().await? {
+                (Reply::Forecast(verdict), plan) => Ok(verdict.map(|memory| (plan, memory))),
+                _ => Err(io::ErrorKind::InvalidData.into()),
+            }
+        })
+        .await
+    }
+
     async fn check(&self, spec: &[u8]) -> Result<Submission, Problem> {
+        let mut jobs = self.consult(spec, async |worker| ask(worker, spec).await).await?.into_iter();
+        Ok(Submission { job: jobs.next().expect("a valid spec makes a job"), cases: jobs.collect() })
+    }
+
+    /// Puts a question about a spec to a worker. The answer comes with the memory that it may have taken.
+    async fn consult<T>(
+        &self,
+        spec: &[u8],
+        question: impl AsyncFnOnce(&mut Worker) -> Answer<T>,
+    ) -> Result<T, Problem> {
         let failed = |cause: String| {
             tracing::error!(cause, "a spec could not be checked");
             ProblemKind::Internal.because(format!("The process that checks the spec failed ({cause})."))
         };
         let mut worker = self.pool.take().map_err(|error| failed(error.to_string()))?;
-        let jobs = match tokio::time::timeout(CHECK_PATIENCE, ask(&mut worker, spec)).await {
+        let (answer, memory) = match tokio::time::timeout(CHECK_PATIENCE, question(&mut worker)).await {
             Ok(Ok(answer)) => answer?,
             Ok(Err(_)) => return Err(failed(worker.kill().await)),
             Err(_) => {
@@ -55,10 +81,8 @@ impl Queue {
                 return Err(refusal("", detail).into());
             }
         };
-        let memory = jobs.iter().map(|job| job.plan.memory).fold(PARSED_BYTES * spec.len() as u64, u64::max);
-        self.pool.give_back(worker, memory).await;
-        let mut jobs = jobs.into_iter();
-        Ok(Submission { job: jobs.next().expect("a valid spec makes a job"), cases: jobs.collect() })
+        self.pool.give_back(worker, memory.max(PARSED_BYTES * spec.len() as u64)).await;
+        Ok(answer)
     }
 
     async fn accept(
@@ -79,13 +103,16 @@ impl Queue {
     }
 }
 
-async fn ask(worker: &mut Worker, spec: &[u8]) -> io::Result<Result<Vec<NewJob>, Problem>> {
+async fn ask(worker: &mut Worker, spec: &[u8]) -> Answer<Vec<NewJob>> {
     worker.orders.send(&Order::Check, spec).await?;
-    let mut jobs = Vec::new();
+    let mut jobs: Vec<NewJob> = Vec::new();
     loop {
         match worker.replies.receive().await? {
-            (Reply::Planned(plan), spec) => jobs.push(NewJob { id: JobId::new(), plan, spec }),
-            (Reply::Checked(verdict), _) => return Ok(verdict.map(|()| jobs)),
+            (Reply::Admitted(terms), spec) => jobs.push(NewJob { id: JobId::new(), terms, spec }),
+            (Reply::Checked(verdict), _) => {
+                let memory = jobs.iter().map(|job| job.terms.memory).max().unwrap_or_default();
+                return Ok(verdict.map(|()| (jobs, memory)));
+            }
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }
     }

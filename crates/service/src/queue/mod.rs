@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
@@ -38,6 +38,7 @@ pub(crate) struct Queue {
     pool: Pool,
     gate: Gate,
     checks: Semaphore,
+    plans: Mutex<()>,
     /// Wakes the janitor.
     has_trash: Notify,
     stopping: CancellationToken,
@@ -58,6 +59,7 @@ impl Queue {
             pool: Pool::new(config.worker.clone())?,
             gate: Gate::new(config.workers, config.memory),
             checks: Semaphore::new(admit::CHECKS_AT_ONCE),
+            plans: Mutex::new(()),
             has_trash: Notify::new(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),

@@ -148,7 +148,9 @@ impl Queue {
                     return Ok(Verdict::Paused);
                 }
                 (Reply::Ended(ending), _) => return Ok(Verdict::Ended(ending)),
-                (Reply::Planned(_) | Reply::Checked(_), _) => return Err(Interruption::Died),
+                (Reply::Admitted(_) | Reply::Checked(_) | Reply::Forecast(_), _) => {
+                    return Err(Interruption::Died);
+                }
             }
         }
     }

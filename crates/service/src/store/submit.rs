@@ -5,7 +5,7 @@ use sqlx::{Executor, Sqlite, SqliteConnection};
 
 use super::{Error, Result, Store, chunks};
 use crate::ProblemKind;
-use crate::job::{CHUNK_BYTES, JobId, Part, Plan};
+use crate::job::{CHUNK_BYTES, JobId, Part, Terms};
 
 /// A job that was running in so many deaths of the whole server is taken for their cause.
 const MAX_ATTEMPTS: u32 = 100;
@@ -19,7 +19,7 @@ pub(crate) struct Submission {
 
 pub(crate) struct NewJob {
     pub(crate) id: JobId,
-    pub(crate) plan: Plan,
+    pub(crate) terms: Terms,
     pub(crate) spec: Vec<u8>,
 }
 
@@ -47,7 +47,7 @@ impl Submission {
 
     /// A ticket for each of [`Self::jobs`].
     pub(crate) fn tickets(&self) -> impl Iterator<Item = Ticket> {
-        self.jobs().map(|&NewJob { id, plan: Plan { priority, memory, time_limit, .. }, .. }| {
+        self.jobs().map(|&NewJob { id, terms: Terms { priority, memory, time_limit, .. }, .. }| {
             let parent = (id != self.job.id).then_some(self.job.id);
             let is_sweep = parent.is_none() && !self.cases.is_empty();
             Ticket { id, parent, is_sweep, priority, memory, time_limit }
@@ -92,7 +92,7 @@ impl Store {
             .bind(ticket.id)
             .bind(ticket.parent)
             .bind(ticket.is_sweep.then_some(submission.cases.len() as u32))
-            .bind(&job.plan.name)
+            .bind(&job.terms.name)
             .bind(ticket.priority)
             .bind(i64::try_from(ticket.memory).unwrap_or(i64::MAX))
             .bind(ticket.time_limit)
@@ -138,7 +138,7 @@ async fn insert_spec(connection: &mut SqliteConnection, job: &NewJob) -> Result<
     for (number, bytes) in (0..).zip(job.spec.chunks(CHUNK_BYTES)) {
         chunks::insert(connection, job.id, 0, Part::Spec, number, bytes).await?;
     }
-    if let Some(combination) = &job.plan.combination {
+    if let Some(combination) = &job.terms.combination {
         sqlx::query("INSERT INTO combinations VALUES (?, ?)")
             .bind(job.id)
             .bind(combination)

@@ -1,34 +1,48 @@
-//! A worker checks a spec.
+//! A worker checks a spec, or plans it.
 
 use std::io;
 
 use paratime_experiment::limits::MAX_SPEC_BYTES;
 use paratime_experiment::spec::Spec;
-use paratime_experiment::{InvalidSpec, Request, Resources};
+use paratime_experiment::{InvalidSpec, PlanOptions, Request, Resources};
 use serde_json::json;
 
 use super::protocol::{Outbox, Reply};
-use crate::job::Plan;
+use crate::Problem;
+use crate::job::Terms;
 use crate::problem::refusal;
 
 /// Bytes of swept values, over all the cases. The server holds a sweep's table whole when it writes it.
 const MAX_TABLE_BYTES: usize = 8 << 20;
 
 pub(super) fn reply(text: &[u8], resources: &Resources, outbox: &mut Outbox) -> io::Result<()> {
-    let jobs = match Request::from_json(text, resources).and_then(|request| plan(request, text, resources)) {
+    let jobs = match Request::from_json(text, resources).and_then(|request| jobs(request, text, resources)) {
         Ok(jobs) => jobs,
         Err(invalid) => return outbox.send(&Reply::Checked(Err(invalid.into())), &[]),
     };
-    for (plan, spec) in jobs {
-        outbox.send(&Reply::Planned(plan), &spec)?;
+    for (terms, spec) in jobs {
+        outbox.send(&Reply::Admitted(terms), &spec)?;
     }
     outbox.send(&Reply::Checked(Ok(())), &[])
 }
 
-fn plan(request: Request, text: &[u8], resources: &Resources) -> Result<Vec<(Plan, Vec<u8>)>, InvalidSpec> {
+pub(super) fn forecast(
+    text: &[u8],
+    resources: &Resources,
+    options: &PlanOptions,
+    outbox: &mut Outbox,
+) -> io::Result<()> {
+    let request = Request::from_json(text, resources).map_err(Problem::from);
+    match request.and_then(|request| Ok(request.plan(resources, options)?)) {
+        Ok(plan) => outbox.send(&Reply::Forecast(Ok(plan.memory_bytes)), &serde_json::to_vec(&plan)?),
+        Err(problem) => outbox.send(&Reply::Forecast(Err(problem)), &[]),
+    }
+}
+
+fn jobs(request: Request, text: &[u8], resources: &Resources) -> Result<Vec<(Terms, Vec<u8>)>, InvalidSpec> {
     let sweep = match request {
         Request::Single(experiment) => {
-            return Ok(vec![plan_solve(experiment.spec(), experiment.memory(resources), None)?]);
+            return Ok(vec![solve_job(experiment.spec(), experiment.memory(resources), None)?]);
         }
         Request::Sweep(sweep) => sweep,
     };
@@ -38,14 +52,14 @@ fn plan(request: Request, text: &[u8], resources: &Resources) -> Result<Vec<(Pla
         return Err(refusal("/sweep", detail));
     }
     let priority = sweep.cases.iter().filter_map(|case| case.spec.priority).max().unwrap_or_default();
-    let whole = Plan { name: sweep.name, priority, memory: 0, time_limit: None, combination: None };
+    let whole = Terms { name: sweep.name, priority, memory: 0, time_limit: None, combination: None };
     let cases = sweep.cases.iter().zip(combinations);
-    let cases = cases.map(|(case, combination)| plan_solve(&case.spec, case.memory, Some(combination)));
+    let cases = cases.map(|(case, combination)| solve_job(&case.spec, case.memory, Some(combination)));
     [Ok((whole, text.to_vec()))].into_iter().chain(cases).collect()
 }
 
 /// The spec is stored with its defaults filled in, so that no later change of a default or a preset alters the job.
-fn plan_solve(spec: &Spec, memory: u64, combination: Option<String>) -> Result<(Plan, Vec<u8>), InvalidSpec> {
+fn solve_job(spec: &Spec, memory: u64, combination: Option<String>) -> Result<(Terms, Vec<u8>), InvalidSpec> {
     let text = serde_json::to_vec(spec).expect("a spec is JSON");
     if text.len() > MAX_SPEC_BYTES {
         let detail = format!(
@@ -56,5 +70,5 @@ fn plan_solve(spec: &Spec, memory: u64, combination: Option<String>) -> Result<(
         return Err(refusal("", detail));
     }
     let (name, priority) = (spec.name.clone(), spec.priority.unwrap_or_default());
-    Ok((Plan { name, priority, memory, time_limit: spec.time_limit, combination }, text))
+    Ok((Terms { name, priority, memory, time_limit: spec.time_limit, combination }, text))
 }

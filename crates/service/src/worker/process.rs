@@ -26,6 +26,7 @@ pub fn work(resources: &Resources) -> io::Result<()> {
     for (order, spec) in listen(pause.clone()) {
         match order {
             Order::Check => check::reply(&spec, resources, &mut outbox)?,
+            Order::Plan(options) => check::forecast(&spec, resources, &options, &mut outbox)?,
             Order::Solve(policy) => solve::reply(spec, resources, policy, &pause, &mut outbox)?,
             Order::Pause => {}
         }

@@ -5,20 +5,22 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 
-use paratime_experiment::{IterationRecord, Progress};
+use paratime_experiment::{IterationRecord, PlanOptions, Progress};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::CheckpointPolicy;
 use crate::Problem;
-use crate::job::{Ending, Part, Plan};
+use crate::job::{Ending, Part, Terms};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
-    /// Check the attached spec. The answer is a `Planned` for the job and for each of its cases, and
+    /// Check the attached spec. The answer is an `Admitted` for the job and for each of its cases, and
     /// then `Checked`.
     Check,
+    /// Plan the attached spec. The answer is `Forecast`.
+    Plan(PlanOptions),
     /// Solve the attached spec, from its checkpoint if there is one. The answer ends with `Ended` or
     /// `Paused`.
     Solve(CheckpointPolicy),
@@ -29,8 +31,10 @@ pub(crate) enum Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
     /// The spec to store is attached.
-    Planned(Plan),
+    Admitted(Terms),
     Checked(Result<(), Problem>),
+    /// The plan is attached, as JSON, unless there is a problem. Its pilot runs took at most this memory.
+    Forecast(Result<u64, Problem>),
     Progress(Progress),
     Iteration(IterationRecord),
     Checkpointed {

@@ -8,8 +8,8 @@ use crate::limits::MAX_STEPS;
 use crate::resolve::Stepping;
 use crate::run::check::{Gap, Gauge, Stretch, Verdict};
 use crate::run::relay::Relay;
-use crate::run::words::rounded_up;
 use crate::spec::Solver;
+use crate::words::rounded_up;
 use crate::{Experiment, Failure, FailureKind};
 
 /// The `rtol` and `atol` that are tried in turn. The last follows a variable that all but dies out and

@@ -18,10 +18,10 @@ pub(super) use speeds::Speeds;
 use self::search::Findings;
 use super::diagnose::require_stable;
 use super::engine::Engine;
-use super::words::{Figure, duration, plural};
 use super::{Phase, Relay, internal};
 use crate::resolve::Choice;
 use crate::spec::Method;
+use crate::words::{Figure, counted, duration};
 use crate::{Experiment, Failure, FailureKind, Resources};
 
 /// A solve is over before a plan could be made, unless it takes so many estimated nanoseconds, and so many times
@@ -150,7 +150,7 @@ impl Experiment {
                 relay.settled.reasons.push(format!(
                     "{} A rehearsal put that at {} and about {}, against {} for a serial solve.",
                     describe(&rehearsal.choice, rehearsal.slices),
-                    plural(rehearsal.iterations(), "iteration"),
+                    counted(rehearsal.iterations(), "iteration"),
                     duration(seconds + compile_seconds),
                     duration(here.serial),
                 ));
@@ -172,16 +172,16 @@ impl Experiment {
             }
             Some((rehearsal, seconds)) => format!(
                 "the best rehearsal needed {} and {:.2} times as long, with {} at once",
-                plural(rehearsal.iterations(), "iteration"),
+                counted(rehearsal.iterations(), "iteration"),
                 Figure(seconds / here.serial),
-                plural(here.batch, "slice"),
+                counted(here.batch, "slice"),
             ),
             None if has_strayed => {
                 "errors grow so fast that Parareal would stray from the fine solver's answer".into()
             }
             None => format!(
                 "no coarse solver is both true and cheap enough, with {} at once",
-                plural(here.batch, "slice")
+                counted(here.batch, "slice")
             ),
         };
         Ok(serial(given.clone(), &cause, here.serial, relay))
@@ -200,7 +200,7 @@ fn describe(choice: &Choice, slices: usize) -> String {
     format!(
         "The method is {} on {}{}, with the coarse solver {}.",
         json!(choice.method),
-        plural(slices, "slice"),
+        counted(slices, "slice"),
         window.unwrap_or_default(),
         json!(choice.coarse)
     )

@@ -12,8 +12,8 @@ use super::Planner;
 use crate::Failure;
 use crate::limits::MAX_SLICES;
 use crate::resolve::{Choice, MOST_PROBED_UNKNOWNS, Stepping, TOLERANCES};
-use crate::run::words::rounded;
 use crate::spec::{Method, Model, Scheme, Slices, Solver};
+use crate::words::rounded;
 
 /// The tolerance of an accurate G, on an ODE and on a grid, as a share of the iteration's.
 const ACCURATE: [f64; 2] = [2e-4, 0.1];

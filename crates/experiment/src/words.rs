@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Shows a number to as many significant digits as the precision says.
-pub(super) struct Figure(pub(super) f64);
+pub(crate) struct Figure(pub(crate) f64);
 
 impl fmt::Display for Figure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -16,29 +16,31 @@ impl fmt::Display for Figure {
     }
 }
 
-pub(super) fn rounded(value: f64, digits: usize) -> f64 {
+pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 /// A count of at least this size, with two significant digits.
-pub(super) fn rounded_up(count: f64) -> f64 {
+pub(crate) fn rounded_up(count: f64) -> f64 {
     let unit = libm::exp10(libm::log10(count).floor() - 1.0).max(1.0);
     (count / unit).ceil() * unit
 }
 
-pub(super) fn duration(seconds: f64) -> String {
+/// A time with its unit.
+pub fn duration(seconds: f64) -> String {
     let units = [(86_400.0, "days"), (3_600.0, "hours"), (60.0, "minutes"), (1.0, "s")];
     let (size, name) = units
         .into_iter()
         .find(|&(size, _)| seconds >= size * if size > 1.0 { 2.0 } else { 1.0 })
         .unwrap_or((1e-3, "ms"));
-    format!("{:.2} {name}", Figure(seconds / size))
+    format!("{:.3} {name}", Figure(seconds / size))
 }
 
-pub(super) fn plural(count: usize, noun: &str) -> String {
+/// A count with its noun.
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn share(share: f64) -> String {
+pub(crate) fn share(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }

@@ -1,0 +1,55 @@
+//! `paratime plan`: what a spec would take, on this machine or on a server's.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use paratime_experiment::PlanOptions;
+use paratime_service::Problem;
+
+use crate::client::{Remote, ServerFlags};
+use crate::machine::Machine;
+use crate::spec_file::SpecFile;
+use crate::terminal::{Console, Fault, plans};
+
+/// Predict a spec's time and memory, and its speed-up on a cluster
+///
+/// The pilot runs take place here, or on the server if one is named.
+#[derive(Args)]
+pub(crate) struct Plan {
+    #[command(flatten)]
+    spec: SpecFile,
+    /// Print the plan or the error as JSON
+    #[arg(long)]
+    json: bool,
+    /// The counts of processors to project onto [default: 32,128,512]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
+    processors: Option<Vec<usize>>,
+    /// About the most time to spend on pilot runs [default: 3]
+    #[arg(long, value_name = "SECONDS")]
+    pilot_seconds: Option<f64>,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    server: ServerFlags,
+}
+
+impl Plan {
+    pub(crate) fn execute(self) -> ExitCode {
+        Console::conduct(self.json, |console| self.predict(console))
+    }
+
+    fn predict(self, console: &mut Console) -> Result<(), Fault> {
+        let options = PlanOptions::new(self.processors, self.pilot_seconds).map_err(Fault::bad_input)?;
+        let plan = if self.server.is_named() {
+            console.spec = self.spec.read()?;
+            let counts: Vec<String> = options.processors().iter().map(usize::to_string).collect();
+            let path =
+                format!("plan?processors={}&pilot_seconds={}", counts.join(","), options.pilot_seconds());
+            Remote::new(self.server)?.post(&path, None, &console.spec)?
+        } else {
+            let resources = self.machine.resources();
+            self.spec.check(&resources, console)?.plan(&resources, &options).map_err(Problem::from)?
+        };
+        console.print(&plan, || plans::of_plan(&plan))
+    }
+}
