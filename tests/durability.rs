@@ -7,19 +7,23 @@ use serde_json::{Value, json};
 
 use crate::harness::{BINARY, Server, column, paratime, specs, undisturbed, wait_until};
 
-const OFTEN: &[&str] = &["--checkpoint-seconds=0.01"];
+pub(crate) const OFTEN: &[&str] = &["--checkpoint-seconds=0.01"];
 
 /// Interrupts a job after its first iteration, and checks that it goes on from there to the same bits.
 /// Gives the finished job. If the job is too quick for the interruption, a longer one is tried.
-fn resumed_after(flags: &[&str], interrupt: impl Fn(&mut Server, &str) -> bool) -> Value {
+pub(crate) fn resumed_after(
+    flags: &[&str],
+    spec: fn(f64) -> Value,
+    interrupt: impl Fn(&mut Server, &str) -> bool,
+) -> Value {
     for steps in [2e8, 8e8, 3.2e9] {
-        let (mut server, spec) = (Server::start(flags), specs::lorenz(steps));
-        let id = server.submit(&spec);
+        let mut server = Server::start(flags);
+        let id = server.submit(&spec(steps));
         let first = server.events(&id).find(|event| event["id"] == 1).unwrap()["data"].take();
         let has_interrupted = interrupt(&mut server, &id);
         let job = server.finished(&id);
         if has_interrupted && server.database().count("SELECT turn FROM jobs") == 2 {
-            assert!(server.answer(&id) == undisturbed(&spec));
+            assert!(server.answer(&id) == undisturbed(&specs::with(spec(steps), json!({"backend": "cpu"}))));
             let history = server.part(&id, "result").json(200)["history"].take();
             assert_eq!(history[0], first, "its timings show that the first iteration was not redone");
             assert_eq!(server.part(&id, "iterations").json(200)["iterations"], history);
@@ -31,7 +35,7 @@ fn resumed_after(flags: &[&str], interrupt: impl Fn(&mut Server, &str) -> bool) 
 }
 
 /// Waits for a checkpoint that was begun after this call. Gives whether the job still runs.
-fn has_new_checkpoint(server: &Server, id: &str) -> bool {
+pub(crate) fn has_new_checkpoint(server: &Server, id: &str) -> bool {
     let is_running = || server.job(id)["status"] == "running";
     let before = server.metric("checkpoint_seconds_count");
     wait_until(|| server.metric("checkpoint_seconds_count") >= before + 2.0 || !is_running());
@@ -40,7 +44,7 @@ fn has_new_checkpoint(server: &Server, id: &str) -> bool {
 
 #[test]
 fn a_job_resumes_to_the_same_bits_after_the_server_is_killed() {
-    let job = resumed_after(OFTEN, |server, id| {
+    let job = resumed_after(OFTEN, specs::lorenz, |server, id| {
         let has_checkpoint = has_new_checkpoint(server, id);
         server.restart(&[]);
         has_checkpoint
@@ -50,7 +54,7 @@ fn a_job_resumes_to_the_same_bits_after_the_server_is_killed() {
 
 #[test]
 fn a_job_resumes_to_the_same_bits_after_its_worker_is_killed() {
-    let job = resumed_after(OFTEN, |server, id| {
+    let job = resumed_after(OFTEN, specs::lorenz, |server, id| {
         let has_checkpoint = has_new_checkpoint(server, id);
         server.worker(id, 0).kill();
         has_checkpoint
@@ -60,7 +64,7 @@ fn a_job_resumes_to_the_same_bits_after_its_worker_is_killed() {
 
 #[test]
 fn sigterm_takes_a_last_checkpoint_and_spends_no_attempt() {
-    let job = resumed_after(&["--checkpoint-seconds=1000"], |server, _| {
+    let job = resumed_after(&["--checkpoint-seconds=1000"], specs::lorenz, |server, _| {
         assert!(server.terminate().success());
         server.restart(&["--threads=1"]);
         true

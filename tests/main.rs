@@ -12,7 +12,10 @@ mod exports;
 mod harness;
 mod jobs;
 mod kills;
+mod launcher;
 mod limits;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod operations;
 mod plans;
 mod plots;

@@ -3,9 +3,10 @@
 
 #![no_main]
 
-use paratime_experiment::{Experiment, Isa, Request, Resources};
+use paratime_experiment::{Experiment, Isa, Ranks, Request, Resources};
 
-const RESOURCES: Resources = Resources { threads: 2, memory: 1 << 30, isa: Isa::Interpreter };
+const RESOURCES: Resources =
+    Resources { threads: 2, memory: 1 << 30, isa: Isa::Interpreter, ranks: Ranks::Elsewhere };
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let spec = match Request::from_json(text, &RESOURCES) {

@@ -14,6 +14,8 @@ pub(crate) use client::{Client, Reply};
 pub(crate) use database::Database;
 use serde_json::Value;
 pub(crate) use server::Server;
+#[cfg(feature = "mpi")]
+pub(crate) use server::Worker;
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -157,6 +157,30 @@ impl Worker {
     }
 
     pub(crate) fn is_gone(&self) -> bool {
-        test_kill_process(self.0).is_err()
+        // An orphan stays a zombie where the first process reaps none, as in a container.
+        let state = std::fs::read_to_string(format!("/proc/{}/stat", self.0));
+        test_kill_process(self.0).is_err() || state.is_ok_and(|state| state.contains(") Z "))
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl Worker {
+    fn about(&self, entry: &str) -> String {
+        format!("/proc/{}/{entry}", self.0)
+    }
+
+    pub(crate) fn children(&self) -> Vec<Self> {
+        let ids = std::fs::read_to_string(self.about(&format!("task/{}/children", self.0))).unwrap();
+        ids.split_whitespace().map(|id| Self(Pid::from_raw(id.parse().unwrap()).unwrap())).collect()
+    }
+
+    /// The value of a variable in its environment.
+    pub(crate) fn variable(&self, name: &str) -> String {
+        let environment = std::fs::read_to_string(self.about("environ")).unwrap();
+        environment.split('\0').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')).unwrap().into()
+    }
+
+    pub(crate) fn open_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        std::fs::read_dir(self.about("fd")).unwrap().filter_map(|entry| entry.ok()?.path().read_link().ok())
     }
 }

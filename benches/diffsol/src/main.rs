@@ -3,7 +3,9 @@
 
 use std::time::Instant;
 
-use diffsol::{NalgebraLU, NalgebraMat, OdeBuilder, OdeEquations, OdeSolverMethod, OdeSolverStopReason, Vector};
+use diffsol::{
+    NalgebraLU, NalgebraMat, OdeBuilder, OdeEquations, OdeSolverMethod, OdeSolverStopReason, Vector,
+};
 use serde_json::{Map, Value, json};
 
 type Lu = NalgebraLU<f64>;
@@ -25,9 +27,16 @@ fn main() {
 }
 
 /// `along` gives the Jacobian times a vector.
-fn curves(task: &Value, schemes: &[&str], slope: impl Fn(&[f64], &mut [f64]), along: impl Fn(&[f64], &[f64], &mut [f64])) -> Value {
-    let list = |key: &str| serde_json::from_value::<Vec<f64>>(task[key].clone()).expect("it is a list of numbers");
-    let (start, [end, share]) = (list("start"), ["end", "atol_share"].map(|key| task[key].as_f64().expect("it is a number")));
+fn curves(
+    task: &Value,
+    schemes: &[&str],
+    slope: impl Fn(&[f64], &mut [f64]),
+    along: impl Fn(&[f64], &[f64], &mut [f64]),
+) -> Value {
+    let list =
+        |key: &str| serde_json::from_value::<Vec<f64>>(task[key].clone()).expect("it is a list of numbers");
+    let (start, [end, share]) =
+        (list("start"), ["end", "atol_share"].map(|key| task[key].as_f64().expect("it is a number")));
     let mut answer = Map::new();
     for &scheme in schemes {
         let mut runs = Vec::new();
@@ -50,7 +59,9 @@ fn curves(task: &Value, schemes: &[&str], slope: impl Fn(&[f64], &mut [f64]), al
                 };
                 Some((started.elapsed().as_secs_f64(), state?))
             };
-            let Some((seconds, state)) = (0..ROUNDS).map_while(run).min_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
+            let Some((seconds, state)) = (0..ROUNDS).map_while(run).min_by(|a, b| a.0.total_cmp(&b.0)) else {
+                continue;
+            };
             runs.push(json!({"seconds": seconds, "end": state}));
             if seconds > LONGEST_SECONDS {
                 break;
@@ -62,7 +73,10 @@ fn curves(task: &Value, schemes: &[&str], slope: impl Fn(&[f64], &mut [f64]), al
 }
 
 /// Steps to the end, and keeps nothing on the way.
-fn finish<'a, E: OdeEquations<T = f64> + 'a>(mut solver: impl OdeSolverMethod<'a, E>, end: f64) -> Option<Vec<f64>> {
+fn finish<'a, E: OdeEquations<T = f64> + 'a>(
+    mut solver: impl OdeSolverMethod<'a, E>,
+    end: f64,
+) -> Option<Vec<f64>> {
     solver.set_stop_time(end).ok()?;
     while !matches!(solver.step().ok()?, OdeSolverStopReason::TstopReached) {}
     Some(solver.state().y.clone_as_vec())
@@ -111,7 +125,12 @@ fn arenstorf(state: &[f64], out: &mut [f64]) {
     const MU: f64 = 0.012277471;
     let (x, y, u, v) = (state[0], state[1], state[2], state[3]);
     let (earth, moon) = ((1.0 - MU) * inverse_cube(x + MU, y), MU * inverse_cube(x - 1.0 + MU, y));
-    out.copy_from_slice(&[u, v, x + 2.0 * v - earth * (x + MU) - moon * (x - 1.0 + MU), y - 2.0 * u - (earth + moon) * y]);
+    out.copy_from_slice(&[
+        u,
+        v,
+        x + 2.0 * v - earth * (x + MU) - moon * (x - 1.0 + MU),
+        y - 2.0 * u - (earth + moon) * y,
+    ]);
 }
 
 fn seven_bodies(u: &[f64], out: &mut [f64]) {

@@ -39,7 +39,7 @@ pub use report::{
     Speedup, Spread, Timings, UnknownSummary,
 };
 pub use request::Request;
-pub use resources::Resources;
-pub use run::{Checkpoint, Observer, Outcome, Phase, Progress, Snapshot};
+pub use resources::{Ranks, Resources};
+pub use run::{Checkpoint, Observer, Outcome, Phase, Progress, Snapshot, assist};
 pub use solution::{Coordinates, Layout, Samples, Solution};
 pub use sweep::{Case, Summary, Sweep, SweepRow, SweepTable};

@@ -7,7 +7,8 @@ use paratime_uncertainty::STATISTICS;
 use crate::error::require;
 use crate::resolve::Setup;
 use crate::run::most_checkpoints;
-use crate::{Experiment, Resources, SpecError};
+use crate::spec::Backend;
+use crate::{Experiment, Ranks, Resources, SpecError};
 
 /// The process, its threads' stacks and small allocations.
 const BASE_BYTES: f64 = 16e6;
@@ -38,7 +39,8 @@ impl Experiment {
         if !self.is_worth_rehearsing() {
             return needed;
         }
-        let for_threads = PLANNED_SLICES[usize::from(self.is_on_grid())] * self.threads(resources) as f64;
+        let for_threads =
+            PLANNED_SLICES[usize::from(self.is_on_grid())] * self.sweep_threads(resources) as f64;
         let slices = for_threads.max(self.setup.choice.window.unwrap_or(self.setup.problem.slices()) as f64);
         let room = (slices * PLANNED_COPIES * self.state_bytes()).max(LEAST_PLANNED_BYTES);
         needed.max(resources.memory.min(needed + room as u64))
@@ -53,8 +55,15 @@ impl Experiment {
         8.0 * self.system.unknowns() as f64 + OVERHEAD_BYTES
     }
 
-    /// Refuses a job that could not fit in the memory of `resources`, and names the largest cause.
+    fn asks_for_ranks(&self) -> bool {
+        self.spec.backend == Some(Backend::Mpi)
+    }
+
+    /// Refuses a job that needs what `resources` lack. If that is memory, it names the largest cause.
     pub fn check_fits(&self, resources: &Resources) -> Result<(), SpecError> {
+        require(!self.asks_for_ranks() || !matches!(resources.ranks, Ranks::None), "/backend", || {
+            "There are no MPI ranks here. Use `paratime-mpi`, or a server that has `--mpi-launcher`.".into()
+        })?;
         let (needed, parts) = (self.needed_memory(resources), self.memory_parts(resources));
         let largest =
             parts.iter().fold(&parts[0], |most, part| if part.bytes > most.bytes { part } else { most });
@@ -81,11 +90,13 @@ impl Experiment {
             .map(|f| f.shared_bytes as f64 + threads * (f.thread_bytes + f.other_bytes) as f64)
             .sum();
 
-        // In the window: the iterate, F and G from it, and what a paused leg holds. Behind it: the boundaries
+        // In the window: the iterate, F and G from it, what a paused leg holds, and one on its way between ranks. Behind it: the boundaries
         // that are kept. A comparison reuses the room of F and G.
         let (window, history) =
             (window as f64, fine.fixed().map_or(1, |fixed| fixed.recipe.scheme.history()));
-        let in_window = if coarse.is_some() { (2 + 3 * probes + history) as f64 * window } else { 0.0 };
+        let in_post = if self.asks_for_ranks() || resources.crew().is_some() { 1 + probes } else { 0 };
+        let in_window =
+            if coarse.is_some() { (2 + 3 * probes + history + in_post) as f64 * window } else { 0.0 };
         let kept =
             slices.min(slices / boundary_stride as f64 + 2.0 * if coarse.is_some() { window } else { 1.0 });
         let for_checks =

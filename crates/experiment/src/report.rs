@@ -225,7 +225,7 @@ pub struct Speedup {
 }
 
 /// What a solve ran on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Machine {
     /// Paratime's version.
     pub version: String,
@@ -235,8 +235,11 @@ pub struct Machine {
     pub instruction_set: String,
     /// Doubles in a vector.
     pub vector_width: usize,
-    /// Threads.
+    /// Threads. With MPI they are those of rank 0, as are the two keys before.
     pub threads: usize,
+    /// MPI ranks, or else 1.
+    #[schema(required = false)]
+    pub ranks: usize,
 }
 
 /// The state at the end time. It is written as nested arrays straight from the flat state.

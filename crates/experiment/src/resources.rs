@@ -1,11 +1,13 @@
 use std::num::NonZero;
+use std::sync::Arc;
 
+use paratime_ranks::Crew;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::Isa;
 
 /// What a job may use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Resources {
     /// The most threads. A spec may ask for fewer.
     pub threads: usize,
@@ -13,6 +15,19 @@ pub struct Resources {
     pub memory: u64,
     /// The instruction set of the kernels.
     pub isa: Isa,
+    /// Other processes to share the fine sweeps with.
+    pub ranks: Ranks,
+}
+
+/// Whether there are MPI ranks to be had.
+#[derive(Debug, Clone)]
+pub enum Ranks {
+    /// No, so a spec that asks for them is refused.
+    None,
+    /// Wherever the job is to run. Here it is only checked or planned.
+    Elsewhere,
+    /// This is rank 0, and these are the others.
+    Here(Arc<Crew>),
 }
 
 impl Resources {
@@ -25,6 +40,11 @@ impl Resources {
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             memory: system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory),
             isa: Isa::best(),
+            ranks: Ranks::None,
         }
+    }
+
+    pub(crate) fn crew(&self) -> Option<&Crew> {
+        if let Ranks::Here(crew) = &self.ranks { Some(crew) } else { None }
     }
 }

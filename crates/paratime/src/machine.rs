@@ -21,11 +21,17 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub(crate) fn resources(&self) -> Resources {
+        self.shared_by(1)
+    }
+
+    /// Those of one of so many processes that have the same cores.
+    pub(crate) fn shared_by(&self, processes: usize) -> Resources {
         let detected = Resources::detect();
         Resources {
-            threads: self.threads.map_or(detected.threads, NonZero::get),
+            threads: self.threads.map_or((detected.threads / processes).max(1), NonZero::get),
             memory: self.memory.map_or(detected.memory, |size| size.as_u64()),
             isa: self.isa.unwrap_or(detected.isa),
+            ..detected
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use paratime_experiment::PlanOptions;
+use paratime_experiment::{PlanOptions, Ranks, Resources};
 use paratime_service::Problem;
 
 use crate::client::{Remote, ServerFlags};
@@ -47,7 +47,7 @@ impl Plan {
                 format!("plan?processors={}&pilot_seconds={}", counts.join(","), options.pilot_seconds());
             Remote::new(self.server)?.post(&path, None, &console.spec)?
         } else {
-            let resources = self.machine.resources();
+            let resources = Resources { ranks: Ranks::Elsewhere, ..self.machine.resources() };
             self.spec.check(&resources, console)?.plan(&resources, &options).map_err(Problem::from)?
         };
         console.print(&plan, || plans::of_plan(&plan))

@@ -27,30 +27,29 @@ pub(crate) struct Run {
     #[command(flatten)]
     outputs: OutputFlags,
     #[command(flatten)]
-    machine: Machine,
+    pub(crate) machine: Machine,
 }
 
 impl Run {
-    pub(crate) fn execute(self) -> ExitCode {
-        Console::conduct(self.json, |console| self.solve(console))
+    pub(crate) fn execute(&self, resources: &Resources) -> ExitCode {
+        Console::conduct(self.json, |console| self.solve(resources, console))
     }
 
-    fn solve(&self, console: &mut Console) -> Result<(), Fault> {
-        let resources = self.machine.resources();
-        let request = self.spec.check(&resources, console)?;
+    fn solve(&self, resources: &Resources, console: &mut Console) -> Result<(), Fault> {
+        let request = self.spec.check(resources, console)?;
         let files = self.outputs.files(matches!(request, Request::Sweep(_)))?;
         files.check_against(&request)?;
 
         // Whatever there is gets printed and saved, before the first fault is reported.
         let (printed, saved, solved) = match request {
             Request::Single(experiment) => {
-                let outcome = experiment.run(&resources, &mut Meter::new(String::new()), None);
+                let outcome = experiment.run(resources, &mut Meter::new(String::new()), None);
                 let outcome = outcome.map_err(Problem::from)?;
                 let printed = console.print(&outcome.report, || summary::of_report(&outcome.report));
                 (printed, files.save(&outcome), outcome.solution.map(drop).map_err(Problem::from))
             }
             Request::Sweep(sweep) => {
-                let swept = Swept { name: sweep.name.clone(), table: run_cases(sweep, &resources) };
+                let swept = Swept { name: sweep.name.clone(), table: run_cases(sweep, resources) };
                 let printed = console.print(&swept.table, || summary::of_table(&swept.table));
                 let is_solved = swept.table.rows.iter().any(|row| row.error.is_none());
                 (printed, files.save(&swept), if is_solved { Ok(()) } else { Err(Problem::sweep_failed()) })

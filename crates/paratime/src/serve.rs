@@ -3,11 +3,12 @@
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::Args;
-use paratime_experiment::Resources;
+use paratime_experiment::{Ranks, Resources};
 use paratime_service::{Config, WorkerCommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -51,6 +52,10 @@ pub(crate) struct Serve {
     #[arg(long, env = "PARATIME_RETENTION_DAYS", value_name = "DAYS")]
     #[arg(value_parser = |text: &str| duration(text, SECONDS_IN_A_DAY))]
     retention_days: Option<Duration>,
+    /// The shell command that starts the ranks of an MPI job, such as "mpirun -n 8 paratime-mpi" [default: none, and
+    /// such jobs are refused]
+    #[arg(long, env = "PARATIME_MPI_LAUNCHER", value_name = "COMMAND")]
+    mpi_launcher: Option<String>,
     /// The least level that is logged: error, warn, info or debug
     #[arg(long, env = "PARATIME_LOG", value_name = "LEVEL", default_value = "info")]
     log: Level,
@@ -62,13 +67,15 @@ impl Serve {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         logs::start(self.log);
         let resources = self.machine.resources();
+        let launcher = self.mpi_launcher.filter(|launcher| !launcher.trim().is_empty());
         let config = Config {
             listen: self.listen,
             data: self.data,
             // An empty variable stands for none, and must never be a token that anyone can match.
             token: self.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
             allowed_hosts: self.allow_host.into_iter().filter(|name| !name.is_empty()).collect(),
-            worker: Worker::command(&resources)?,
+            worker: Worker::command(&resources, launcher.is_some())?,
+            mpi_worker: launcher.map(|launcher| mpi_worker(&launcher, &resources)),
             workers: self.workers.map_or(resources.threads, NonZero::get),
             memory: resources.memory,
             max_queued: self.max_queued.get(),
@@ -87,28 +94,47 @@ impl Serve {
 /// Check and solve specs for the server that started this process
 #[derive(Args)]
 pub(crate) struct Worker {
+    /// Accept specs that ask for MPI
+    #[arg(long, action = clap::ArgAction::Set)]
+    has_launcher: bool,
     #[command(flatten)]
     machine: Machine,
 }
 
 impl Worker {
-    fn command(Resources { threads, memory, isa }: &Resources) -> anyhow::Result<WorkerCommand> {
+    fn command(
+        Resources { threads, memory, isa, .. }: &Resources,
+        has_launcher: bool,
+    ) -> anyhow::Result<WorkerCommand> {
         let arguments = [
             "worker".into(),
             format!("--threads={threads}"),
             format!("--memory={memory}"),
             format!("--isa={isa}"),
+            format!("--has-launcher={has_launcher}"),
         ];
         Ok(WorkerCommand { program: std::env::current_exe()?, arguments: arguments.map(Into::into).into() })
     }
 
-    pub(crate) fn execute(self) -> anyhow::Result<()> {
-        logs::start(Level::WARN);
-        if let Err(error) = paratime_service::work(&self.machine.resources()) {
-            tracing::warn!(%error, "a worker has lost its server");
-        }
-        Ok(())
+    pub(crate) fn execute(self) -> ExitCode {
+        paratime_service::give_way();
+        let ranks = if self.has_launcher { Ranks::Elsewhere } else { Ranks::None };
+        work(&Resources { ranks, ..self.machine.resources() }, None)
     }
+}
+
+/// The command is the same for every job, whose spec goes through its standard input.
+fn mpi_worker(launcher: &str, resources: &Resources) -> WorkerCommand {
+    let script = format!("exec {} --worker --memory={}", launcher.trim(), resources.memory);
+    WorkerCommand { program: "/bin/sh".into(), arguments: vec!["-c".into(), script.into()] }
+}
+
+pub(crate) fn work(resources: &Resources, patience: Option<Duration>) -> ExitCode {
+    logs::start(Level::WARN);
+    if let Err(error) = paratime_service::work(resources, patience) {
+        tracing::warn!(%error, "a worker has lost its server");
+    }
+    ExitCode::SUCCESS
 }
 
 fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
@@ -121,7 +147,7 @@ fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     })
 }
 
-fn duration(text: &str, seconds_in_unit: f64) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str, seconds_in_unit: f64) -> Result<Duration, &'static str> {
     let count = text.parse::<f64>().ok().filter(|&count| count > 0.0);
     let duration = count.and_then(|count| Duration::try_from_secs_f64(count * seconds_in_unit).ok());
     duration.ok_or("it must be a positive number")

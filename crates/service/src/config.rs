@@ -16,6 +16,8 @@ pub struct Config {
     pub allowed_hosts: Vec<String>,
     /// How to start a worker.
     pub worker: WorkerCommand,
+    /// How to start one that is rank 0 of several, if jobs may ask for MPI.
+    pub mpi_worker: Option<WorkerCommand>,
     /// How many jobs run at once, beside the one in the express place.
     pub workers: usize,
     /// Bytes of memory for all running jobs together.

@@ -28,7 +28,7 @@ impl Folder {
         let (lock, started) = (File::create(path.join("lock"))?, Instant::now());
         loop {
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { path: path.to_owned(), _lock: lock }),
+                Ok(()) => return Ok(Self { path: std::path::absolute(path)?, _lock: lock }),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(_) if started.elapsed() > LOCK_PATIENCE => bail!("another server is using it"),
                 Err(_) => tokio::time::sleep(LOCK_PATIENCE / 20).await,

@@ -131,6 +131,7 @@ pub(crate) struct Terms {
     /// Bytes. A sweep needs none of its own.
     pub(crate) memory: u64,
     pub(crate) time_limit: Option<f64>,
+    pub(crate) needs_ranks: bool,
     /// For a case of a sweep, its swept values as JSON.
     pub(crate) combination: Option<String>,
 }

@@ -79,7 +79,7 @@ fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {
     spec.time_limit.map(|seconds| positive(seconds, "/time_limit")).transpose()?;
     spec.compare_serial.get_or_insert(false);
     spec.priority.get_or_insert(0);
-    spec.backend = Some(Backend::Cpu);
+    spec.backend = spec.backend.filter(|&backend| backend != Backend::Auto).or(Some(Backend::Cpu));
     Ok(())
 }
 

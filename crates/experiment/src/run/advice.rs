@@ -124,10 +124,12 @@ impl Run<'_, '_> {
         let solves: usize = history.iter().map(|iteration| iteration.slices + iteration.probes).sum();
         let cause = if timings.fine_seconds >= 0.5 * seconds {
             format!(
-                "its {} solved each slice {:.2} times on average, and this machine solves only {} at once",
+                "its {} solved each slice {:.2} times on average, and only {} are solved at once here",
                 counted(history.len(), "iteration"),
                 Figure(solves as f64 / slices as f64),
-                self.fine.concurrency().min(self.settings.window),
+                self.experiment
+                    .on_all_ranks(self.fine.concurrency(), self.resources)
+                    .min(self.settings.window),
             )
         } else if timings.coarse_seconds + timings.model_seconds >= 0.25 * seconds {
             format!(

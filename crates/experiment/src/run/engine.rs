@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use paratime_kernels::{Adaptive, Control, Costs, Cursor, Isa, Schedule, Scheme, Stepper, Steps};
+use paratime_kernels::{Adaptive, Control, Costs, Cursor, Inputs, Isa, Schedule, Scheme, Stepper, Steps};
 use paratime_parareal::{Problem, Settings, Solvers, Tally};
 use paratime_propagator::{Leg, Propagator, State};
 
 use super::internal;
 use crate::resolve::{Integrator, Stepping};
-use crate::{Experiment, Failure};
+use crate::{Experiment, Failure, Resources};
 
 /// The tolerance of the solver that carries errors forward.
 const CARRIER_TOLERANCE: f64 = 1e-9;
@@ -137,10 +137,18 @@ impl Experiment {
     }
 
     /// The probes for each slice: as many as fill idle lanes, unless the spec says.
-    pub(super) fn probes(&self, fine: &Engine) -> usize {
+    pub(super) fn probes(&self, fine: &Engine, resources: &Resources) -> usize {
         let Settings { probes, window, .. } = self.setup.settings;
         let is_given = self.setup.choice.model.as_ref().is_some_and(|model| model.probes.is_some());
-        if is_given { probes } else { probes.min((fine.concurrency() / window).saturating_sub(1)) }
+        let lanes = self.on_all_ranks(fine.concurrency(), resources);
+        if is_given { probes } else { probes.min((lanes / window).saturating_sub(1)) }
+    }
+
+    /// Has the fine solver follow the job's first path, if it is given each variable's noise scale.
+    pub(super) fn set_noise(&self, fine: &mut Engine, scales: Option<Vec<f64>>) {
+        if let Some((stepper, scales)) = fine.stepper().zip(scales) {
+            stepper.set_inputs(Inputs { scales, parameters: Vec::new() }, self.noise_key());
+        }
     }
 
     pub(super) fn helpers(&self, settings: &Settings, isa: Isa) -> Result<Helpers<'_>, Failure> {

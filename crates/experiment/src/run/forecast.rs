@@ -93,7 +93,7 @@ impl Experiment {
 
         let threads = self.spec.threads.map_or(resources.threads, |threads| threads.min(resources.threads));
         let mut plan = super::pool(threads)?.install(|| {
-            let (observer, resources) = (&mut (), &Resources { memory: room, ..*resources });
+            let (observer, resources) = (&mut (), &Resources { memory: room, ..resources.clone() });
             let relay = &mut Relay::for_pilots(observer, self, time(OWN / 2.0));
             let planned = self.planned(resources, relay)?;
             planned.as_ref().unwrap_or(self).forecast(

@@ -12,12 +12,14 @@ mod forecast;
 mod inference;
 mod observer;
 mod relay;
+mod share;
 mod solve;
 mod summary;
 
 pub(crate) use check::most_checkpoints;
 pub use checkpoint::{Checkpoint, Snapshot};
 pub use observer::{Observer, Phase, Progress};
+pub use share::assist;
 
 use self::relay::Relay;
 use self::solve::Run;

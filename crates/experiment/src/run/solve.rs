@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use paratime_kernels::Inputs;
 use paratime_parareal::{self as parareal, Problem, Settings, Solvers, largest_difference};
+use paratime_ranks::Fleet;
 
 use super::engine::{Engine, Helpers};
 use super::{Phase, Relay};
@@ -33,20 +33,12 @@ impl<'a, 'r> Run<'a, 'r> {
         let mut fine =
             experiment.engine(&setup.fine.stepping, resources.isa, experiment.sweep_size(&setup.settings))?;
         // A resumed run keeps the probes that it began with, whatever lanes it has now.
-        let probes = *relay.settled.probes.get_or_insert(experiment.probes(&fine));
+        let probes = *relay.settled.probes.get_or_insert(experiment.probes(&fine, resources));
         let settings = Settings { probes, ..setup.settings };
         let helpers = experiment.helpers(&settings, resources.isa)?;
         let (compile_seconds, problem) = (started.elapsed().as_secs_f64(), fine.held(setup.problem.clone()));
-        let mut run =
-            Self { experiment, resources, relay, problem, settings, helpers, fine, compile_seconds };
-        run.set_noise();
-        Ok(run)
-    }
-
-    pub(super) fn set_noise(&mut self) {
-        if let Some((stepper, scales)) = self.fine.stepper().zip(self.relay.settled.scales.clone()) {
-            stepper.set_inputs(Inputs { scales, parameters: Vec::new() }, self.experiment.noise_key());
-        }
+        experiment.set_noise(&mut fine, relay.settled.scales.clone());
+        Ok(Self { experiment, resources, relay, problem, settings, helpers, fine, compile_seconds })
     }
 
     pub(super) fn solve(&mut self) -> Result<(), Failure> {
@@ -57,17 +49,26 @@ impl<'a, 'r> Run<'a, 'r> {
         if resume.is_none() {
             self.check_start()?;
         }
-        let solved = parareal::solve(
-            &self.problem,
-            &self.settings,
-            self.helpers.with(&mut self.fine),
-            self.relay,
-            resume,
-        );
+        let solved = self.iterate(resume);
         let solution = solved.map_err(|error| self.explain(error))?;
         self.check_end(&solution)?;
         self.relay.settled.solution = Some(Arc::new(solution));
         Ok(())
+    }
+
+    fn iterate(
+        &mut self,
+        resume: Option<parareal::Checkpoint>,
+    ) -> Result<parareal::Solution, parareal::Error> {
+        let crew =
+            self.resources.crew().filter(|_| self.helpers.coarse.is_some()).map(|crew| (crew, self.brief()));
+        let Self { experiment, relay, problem, settings, helpers, fine, .. } = self;
+        let Some((crew, brief)) = crew else {
+            return parareal::solve(problem, settings, helpers.with(fine), *relay, resume);
+        };
+        let fleet =
+            &mut Fleet::new(crew, brief, fine, [rayon::current_num_threads(), experiment.most_threads()]);
+        parareal::solve(problem, settings, helpers.with(fleet), *relay, resume)
     }
 
     pub(super) fn solution(&self) -> &parareal::Solution {

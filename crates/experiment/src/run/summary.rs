@@ -64,10 +64,11 @@ impl Run<'_, '_> {
             spec,
             machine: Machine {
                 version: env!("CARGO_PKG_VERSION").into(),
-                backend: Backend::Cpu,
+                backend: if resources.crew().is_some() { Backend::Mpi } else { Backend::Cpu },
                 instruction_set: resources.isa.name().into(),
                 vector_width: resources.isa.width(),
                 threads: asked.threads(resources).min(rayon::current_num_threads()),
+                ranks: resources.crew().map_or(1, |crew| 1 + crew.threads(1).len()),
             },
         };
         let samples = self

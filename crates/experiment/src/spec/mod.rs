@@ -56,7 +56,7 @@ pub struct Spec {
     pub compare_serial: Option<bool>,
     /// The seed of every random choice. The default is 0.
     pub seed: Option<u64>,
-    /// The most threads to use. The default is all.
+    /// The most threads to use, on each rank if there are several. The default is all.
     pub threads: Option<usize>,
     /// Seconds of running after which the job fails. The default is no limit.
     pub time_limit: Option<f64>,
@@ -210,8 +210,10 @@ pub struct Output {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
-    /// The fastest that is at hand.
+    /// The fastest on this machine.
     Auto,
     /// SIMD lanes and threads.
     Cpu,
+    /// Those of many MPI ranks. A server needs a launcher for this.
+    Mpi,
 }

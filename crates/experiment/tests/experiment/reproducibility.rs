@@ -1,11 +1,12 @@
-//! The same bits on any thread count and instruction set, from a result's spec, and after a resume.
+//! The same bits on any threads, ranks and instruction set, from a result's spec, and after a resume.
 
 use paratime_experiment::{
-    Checkpoint, Isa, IterationRecord, Observer, Outcome, Report, Resources, Snapshot, presets,
+    Checkpoint, Isa, IterationRecord, Observer, Outcome, Ranks, Report, Resources, Snapshot, assist, presets,
 };
+use paratime_ranks::{Crew, Link};
 use serde_json::{Value, json};
 
-use crate::{end, experiment, patched, resources, solve};
+use crate::{end, experiment, failure, ode, patched, resources, solve};
 
 fn specs() -> Vec<Value> {
     let odd_cube = json!({"grid": {"x": {"cells": 5}, "y": {"cells": 3, "periodic": true}, "z": {"nodes": 7}}, "time": [0, 1]});
@@ -52,6 +53,67 @@ fn every_instruction_set_and_thread_count_gives_the_same_bits() {
             assert!(fingerprint(&outcome) == expected, "{isa} on {threads} threads: {spec}");
         }
     }
+}
+
+/// The other ranks are threads here, each with its own number of threads and instruction set.
+fn on_ranks(count: usize, test: impl FnOnce(&Resources)) {
+    let mut links = Link::among_threads(count);
+    std::thread::scope(|scope| {
+        for ((link, isa), threads) in
+            links.drain(1..).zip(Vec::from_iter(Isa::supported()).into_iter().cycle()).zip(1..)
+        {
+            scope.spawn(move || assist(link, &Resources { threads, isa, ..resources() }).unwrap());
+        }
+        test(&Resources { ranks: Ranks::Here(Crew::gather(links.remove(0)).unwrap().into()), ..resources() });
+    });
+}
+
+#[test]
+fn ranks_give_the_bits_of_threads() {
+    let solver = json!({"method": "parareal", "slices": 5, "coarse": {"steps": 200}});
+    let fitted =
+        patched(&json!({"preset": "fhn-inference", "inference": {"iterations": 20, "chains": 2}}), &solver);
+    on_ranks(4, |resources| {
+        for spec in specs().into_iter().chain([fitted]) {
+            let outcome = experiment(&spec).run(resources, &mut (), None).unwrap();
+            assert!(fingerprint(&outcome) == fingerprint(&solve(&spec)), "{spec}");
+            assert_eq!(outcome.report.machine.ranks, 4);
+        }
+    });
+}
+
+#[test]
+fn ranks_fail_as_threads_do_and_go_on_to_the_next_solve() {
+    let spec = patched(
+        &ode(json!({"y": "y^2"}), json!({"y": 1}), 2.0),
+        &json!({"method": "parareal", "slices": 7, "coarse": {"steps": 7}, "fine": {"steps": 7000}}),
+    );
+    on_ranks(3, |resources| {
+        assert_eq!(experiment(&spec).run(resources, &mut (), None).unwrap_err(), failure(&spec));
+        let outcome = experiment(&specs()[0]).run(resources, &mut (), None).unwrap();
+        assert!(fingerprint(&outcome) == fingerprint(&solve(&specs()[0])));
+    });
+}
+
+#[test]
+fn a_checkpoint_from_the_midst_of_a_shared_sweep_resumes_with_no_ranks() {
+    let spec =
+        json!({"preset": "fhn", "slices": 3, "fine": {"scheme": "ab3", "steps": 2e8}, "tolerance": 10});
+    on_ranks(2, |shared| {
+        let mut first = Recorder::default();
+        let expected = fingerprint(&experiment(&spec).run(shared, &mut first, None).unwrap());
+        let checkpoint = Checkpoint::read(&first.checkpoints[first.checkpoints.len() * 2 / 3][..]);
+        assert!(fingerprint(&experiment(&spec).run(&resources(), &mut (), checkpoint).unwrap()) == expected);
+    });
+}
+
+#[test]
+fn slices_are_chosen_for_the_threads_of_all_ranks() {
+    let spec = json!({"preset": "heat", "slices": null, "coarse": null, "fine": {"steps": 1e5}});
+    on_ranks(4, |resources| {
+        let report = experiment(&spec).run(resources, &mut (), None).unwrap().report;
+        assert_eq!(json!(report.spec)["window"], 2 + 1 + 2 + 3, "{:?}", report.choice);
+    });
 }
 
 #[test]

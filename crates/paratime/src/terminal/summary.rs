@@ -1,5 +1,6 @@
 //! Results, for a person at a terminal.
 
+use paratime_experiment::spec::Backend;
 use paratime_experiment::words::{counted, duration};
 use paratime_experiment::{Report, Speedup, Summary, SweepRow, SweepTable, Timings, UnknownSummary};
 use serde::Deserialize;
@@ -39,6 +40,8 @@ impl Remarks {
 
 pub(crate) fn of_report(report: &Report) -> String {
     let Report { spec, machine, .. } = report;
+    let ranks = (machine.backend == Backend::Mpi).then(|| format!("{} of ", counted(machine.ranks, "rank")));
+    let ranks = ranks.unwrap_or_default();
     let mut lines = vec![
         format!(
             "{}: {} of {}",
@@ -47,7 +50,7 @@ pub(crate) fn of_report(report: &Report) -> String {
             shown(&json!(spec.method)),
         ),
         time_line(report.timings),
-        format!("  machine   {}, {}", counted(machine.threads, "thread"), machine.instruction_set),
+        format!("  machine   {ranks}{}, {}", counted(machine.threads, "thread"), machine.instruction_set),
         speedup_line(report.speedup),
         format!("  defect    {:.2e}", report.defect),
     ];

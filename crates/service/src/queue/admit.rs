@@ -72,7 +72,7 @@ impl Queue {
             tracing::error!(cause, "a spec could not be checked");
             ProblemKind::Internal.because(format!("The process that checks the spec failed ({cause})."))
         };
-        let mut worker = self.pool.take().map_err(|error| failed(error.to_string()))?;
+        let mut worker = self.pool.take(false).map_err(|error| failed(error.to_string()))?;
         let (answer, memory) = match tokio::time::timeout(CHECK_PATIENCE, question(&mut worker)).await {
             Ok(Ok(answer)) => answer?,
             Ok(Err(_)) => return Err(failed(worker.kill().await)),

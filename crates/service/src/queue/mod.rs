@@ -56,7 +56,7 @@ impl Queue {
             live: Registry::default(),
             config: config.clone(),
             folder,
-            pool: Pool::new(config.worker.clone())?,
+            pool: Pool::new(config)?,
             gate: Gate::new(config.workers, config.memory),
             checks: Semaphore::new(admit::CHECKS_AT_ONCE),
             plans: Mutex::new(()),

@@ -56,7 +56,9 @@ impl Queue {
                 () = place.may_start() => {}
             }
             // A machine that is out of processes or files is no fault of the job, so it costs no attempt.
-            let Some(worker) = self.persist(|| async { self.pool.take() }).await else { return };
+            let Some(worker) = self.persist(|| async { self.pool.take(ticket.needs_ranks) }).await else {
+                return;
+            };
             let Some(Some(turn)) = self.persist(|| self.store.claim(ticket)).await else { return };
             live.progress.send_replace(None);
             self.live.touch(ticket.parent);

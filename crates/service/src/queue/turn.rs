@@ -113,6 +113,8 @@ impl Queue {
         batch: &mut Batch,
         is_delivering: &AtomicBool,
     ) -> Result<Verdict, Interruption> {
+        // A launcher may wait long for its nodes, which is no part of the job's time.
+        replies.await_greeting().await.map_err(|_| Interruption::Died)?;
         let limit = ticket.time_limit.unwrap_or(f64::INFINITY);
         let (mut seconds_left, mut published) = (limit, None::<Instant>);
         loop {
@@ -148,7 +150,7 @@ impl Queue {
                     return Ok(Verdict::Paused);
                 }
                 (Reply::Ended(ending), _) => return Ok(Verdict::Ended(ending)),
-                (Reply::Admitted(_) | Reply::Checked(_) | Reply::Forecast(_), _) => {
+                (Reply::Admitted(_) | Reply::Checked(_) | Reply::Forecast(_) | Reply::Alive(_), _) => {
                     return Err(Interruption::Died);
                 }
             }

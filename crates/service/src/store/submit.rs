@@ -37,6 +37,7 @@ pub(crate) struct Ticket {
     pub(crate) priority: i32,
     pub(crate) memory: u64,
     pub(crate) time_limit: Option<f64>,
+    pub(crate) needs_ranks: bool,
 }
 
 impl Submission {
@@ -47,11 +48,13 @@ impl Submission {
 
     /// A ticket for each of [`Self::jobs`].
     pub(crate) fn tickets(&self) -> impl Iterator<Item = Ticket> {
-        self.jobs().map(|&NewJob { id, terms: Terms { priority, memory, time_limit, .. }, .. }| {
-            let parent = (id != self.job.id).then_some(self.job.id);
-            let is_sweep = parent.is_none() && !self.cases.is_empty();
-            Ticket { id, parent, is_sweep, priority, memory, time_limit }
-        })
+        self.jobs().map(
+            |&NewJob { id, terms: Terms { priority, memory, time_limit, needs_ranks, .. }, .. }| {
+                let parent = (id != self.job.id).then_some(self.job.id);
+                let is_sweep = parent.is_none() && !self.cases.is_empty();
+                Ticket { id, parent, is_sweep, priority, memory, time_limit, needs_ranks }
+            },
+        )
     }
 }
 
@@ -84,8 +87,8 @@ impl Store {
         for (job, ticket) in submission.jobs().zip(submission.tickets()) {
             let idempotency = idempotency.filter(|_| ticket.parent.is_none());
             sqlx::query(concat!(
-                "INSERT INTO jobs (id, parent, cases, name, priority, memory, time_limit, idempotency_key,
-                 request_hash, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ",
+                "INSERT INTO jobs (id, parent, cases, name, priority, memory, time_limit, needs_ranks,
+                 idempotency_key, request_hash, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ",
                 timestamp!(),
                 ")"
             ))
@@ -96,6 +99,7 @@ impl Store {
             .bind(ticket.priority)
             .bind(i64::try_from(ticket.memory).unwrap_or(i64::MAX))
             .bind(ticket.time_limit)
+            .bind(ticket.needs_ranks)
             .bind(idempotency.map(|idempotency| &idempotency.key))
             .bind(idempotency.map(|idempotency| &idempotency.request_hash))
             .execute(&mut *transaction)
@@ -124,7 +128,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         let tickets = sqlx::query_as(
-            "SELECT id, parent, cases IS NOT NULL AS is_sweep, priority, memory, time_limit
+            "SELECT id, parent, cases IS NOT NULL AS is_sweep, priority, memory, time_limit, needs_ranks
              FROM jobs INDEXED BY jobs_by_status WHERE status IN ('queued', 'running') ORDER BY id",
         )
         .fetch_all(&mut *transaction)

@@ -3,8 +3,8 @@
 use std::io;
 
 use paratime_experiment::limits::MAX_SPEC_BYTES;
-use paratime_experiment::spec::Spec;
-use paratime_experiment::{InvalidSpec, PlanOptions, Request, Resources};
+use paratime_experiment::spec::{Backend, Spec};
+use paratime_experiment::{InvalidSpec, PlanOptions, Ranks, Request, Resources};
 use serde_json::json;
 
 use super::protocol::{Outbox, Reply};
@@ -15,7 +15,7 @@ use crate::problem::refusal;
 /// Bytes of swept values, over all the cases. The server holds a sweep's table whole when it writes it.
 const MAX_TABLE_BYTES: usize = 8 << 20;
 
-pub(super) fn reply(text: &[u8], resources: &Resources, outbox: &mut Outbox) -> io::Result<()> {
+pub(super) fn reply(text: &[u8], resources: &Resources, outbox: &Outbox) -> io::Result<()> {
     let jobs = match Request::from_json(text, resources).and_then(|request| jobs(request, text, resources)) {
         Ok(jobs) => jobs,
         Err(invalid) => return outbox.send(&Reply::Checked(Err(invalid.into())), &[]),
@@ -30,8 +30,9 @@ pub(super) fn forecast(
     text: &[u8],
     resources: &Resources,
     options: &PlanOptions,
-    outbox: &mut Outbox,
+    outbox: &Outbox,
 ) -> io::Result<()> {
+    let resources = &Resources { ranks: Ranks::Elsewhere, ..resources.clone() };
     let request = Request::from_json(text, resources).map_err(Problem::from);
     match request.and_then(|request| Ok(request.plan(resources, options)?)) {
         Ok(plan) => outbox.send(&Reply::Forecast(Ok(plan.memory_bytes)), &serde_json::to_vec(&plan)?),
@@ -52,7 +53,14 @@ fn jobs(request: Request, text: &[u8], resources: &Resources) -> Result<Vec<(Ter
         return Err(refusal("/sweep", detail));
     }
     let priority = sweep.cases.iter().filter_map(|case| case.spec.priority).max().unwrap_or_default();
-    let whole = Terms { name: sweep.name, priority, memory: 0, time_limit: None, combination: None };
+    let whole = Terms {
+        name: sweep.name,
+        priority,
+        memory: 0,
+        time_limit: None,
+        needs_ranks: false,
+        combination: None,
+    };
     let cases = sweep.cases.iter().zip(combinations);
     let cases = cases.map(|(case, combination)| solve_job(&case.spec, case.memory, Some(combination)));
     [Ok((whole, text.to_vec()))].into_iter().chain(cases).collect()
@@ -70,5 +78,6 @@ fn solve_job(spec: &Spec, memory: u64, combination: Option<String>) -> Result<(T
         return Err(refusal("", detail));
     }
     let (name, priority) = (spec.name.clone(), spec.priority.unwrap_or_default());
-    Ok((Terms { name, priority, memory, time_limit: spec.time_limit, combination }, text))
+    let needs_ranks = spec.backend == Some(Backend::Mpi);
+    Ok((Terms { name, priority, memory, time_limit: spec.time_limit, needs_ranks, combination }, text))
 }

@@ -12,5 +12,5 @@ mod solve;
 
 pub(crate) use checkpoint::CheckpointPolicy;
 pub(crate) use pool::{Pool, Worker};
-pub use process::work;
+pub use process::{give_way, work};
 pub(crate) use protocol::{Order, Orders, Replies, Reply};

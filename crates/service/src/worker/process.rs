@@ -1,49 +1,80 @@
 //! The life of a worker process.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter};
+use std::io;
 use std::os::fd::AsFd;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 use std::{process, thread};
 
 use paratime_experiment::Resources;
 
-use super::protocol::{Order, Outbox, read_order};
+use super::protocol::{Order, Outbox, Reply, read_order};
 use super::{check, solve};
 
 /// Workers give way to the server, which must answer promptly while they keep every core busy.
 const NICENESS: i32 = 10;
 
-/// Serves the orders on standard input, and ends the process when that is closed.
-pub fn work(resources: &Resources) -> io::Result<()> {
-    rustix::process::nice(NICENESS).ok();
-    // If memory runs out, Linux is to kill a worker and not the server.
-    fs::write("/proc/self/oom_score_adj", "1000").ok();
+/// How many fall within the patience.
+const SIGNS_OF_LIFE: u32 = 5;
 
-    let mut outbox = Outbox(BufWriter::new(File::from(io::stdout().as_fd().try_clone_to_owned()?)));
-    let pause = Arc::new(AtomicBool::new(false));
-    for (order, spec) in listen(pause.clone()) {
+/// Serves the orders on standard input until that is closed. If one is then under way, it ends the process.
+///
+/// A launcher can hang on after its ranks are lost. So a worker behind one has the server give it up after a silence of
+/// `patience`, and gives signs of life meanwhile.
+pub fn work(resources: &Resources, patience: Option<Duration>) -> io::Result<()> {
+    let outbox = Outbox::open(File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
+    if let Some(patience) = patience {
+        let outbox = outbox.clone();
+        thread::spawn(move || {
+            while outbox.send(&Reply::Alive(patience), &[]).and_then(|()| outbox.flush()).is_ok() {
+                thread::sleep(patience / SIGNS_OF_LIFE);
+            }
+        });
+    }
+    let signals = Arc::new(Signals::default());
+    for (order, spec) in listen(signals.clone()) {
         match order {
-            Order::Check => check::reply(&spec, resources, &mut outbox)?,
-            Order::Plan(options) => check::forecast(&spec, resources, &options, &mut outbox)?,
-            Order::Solve(policy) => solve::reply(spec, resources, policy, &pause, &mut outbox)?,
+            Order::Check => check::reply(&spec, resources, &outbox)?,
+            Order::Plan(options) => check::forecast(&spec, resources, &options, &outbox)?,
+            Order::Solve(policy) => solve::reply(spec, resources, policy, &signals.pause, &outbox)?,
             Order::Pause => {}
         }
+        signals.open_orders.fetch_sub(1, Ordering::Relaxed);
         outbox.flush()?;
     }
     Ok(())
 }
 
+/// Has this process, and the threads that it starts, give way to a server on the same machine.
+pub fn give_way() {
+    rustix::process::nice(NICENESS).ok();
+    // If memory runs out, Linux is to kill a worker and not the server.
+    fs::write("/proc/self/oom_score_adj", "1000").ok();
+}
+
+#[derive(Default)]
+struct Signals {
+    pause: AtomicBool,
+    open_orders: AtomicUsize,
+}
+
 /// Reads on a thread of its own, so that a pause or the server's death is seen in the midst of a solve.
-fn listen(pause: Arc<AtomicBool>) -> mpsc::Receiver<(Order, Vec<u8>)> {
+fn listen(signals: Arc<Signals>) -> mpsc::Receiver<(Order, Vec<u8>)> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         while let Ok((order, attachment)) = read_order(&mut io::stdin()) {
-            pause.store(matches!(order, Order::Pause), Ordering::Relaxed);
-            sender.send((order, attachment)).ok();
+            let is_pause = matches!(order, Order::Pause);
+            signals.pause.store(is_pause, Ordering::Relaxed);
+            if !is_pause {
+                signals.open_orders.fetch_add(1, Ordering::Relaxed);
+                sender.send((order, attachment)).ok();
+            }
         }
-        process::exit(0);
+        if signals.open_orders.load(Ordering::Relaxed) > 0 {
+            process::exit(0);
+        }
     });
     receiver
 }

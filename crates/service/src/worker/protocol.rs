@@ -1,18 +1,26 @@
 //! What the server and a worker say to each other.
 //!
-//! A frame is two little-endian 32-bit lengths, a message in JSON, and an attachment of raw bytes.
+//! A frame is two little-endian 32-bit lengths, a message in JSON, and an attachment of raw bytes. A worker's
+//! frames follow a line of greeting, since a launcher may print lines of its own first.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use paratime_experiment::{IterationRecord, PlanOptions, Progress};
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::CheckpointPolicy;
 use crate::Problem;
 use crate::job::{Ending, Part, Terms};
+
+const GREETING: &str = concat!("paratime worker ", env!("CARGO_PKG_VERSION"), "\n");
+
+/// The most bytes of a line before the greeting that are read at once.
+const LINE_BYTES: u64 = 4096;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Order {
@@ -35,6 +43,8 @@ pub(crate) enum Reply {
     Checked(Result<(), Problem>),
     /// The plan is attached, as JSON, unless there is a problem. Its pilot runs took at most this memory.
     Forecast(Result<u64, Problem>),
+    /// Another frame will come within this time, unless the worker is lost. It can come at any point.
+    Alive(Duration),
     Progress(Progress),
     Iteration(IterationRecord),
     Checkpointed {
@@ -56,16 +66,53 @@ impl Orders {
 }
 
 /// The server's end of a worker's standard output.
-pub(crate) struct Replies(pub(super) BufReader<ChildStdout>);
+pub(crate) struct Replies {
+    pipe: BufReader<ChildStdout>,
+    has_greeted: bool,
+    patience: Duration,
+}
 
 impl Replies {
+    pub(super) fn new(pipe: ChildStdout) -> Self {
+        Self { pipe: BufReader::with_capacity(1 << 16, pipe), has_greeted: false, patience: Duration::MAX }
+    }
+
+    /// Returns once the worker has started.
+    pub(crate) async fn await_greeting(&mut self) -> io::Result<()> {
+        while !self.has_greeted {
+            let mut line = Vec::new();
+            if (&mut self.pipe).take(LINE_BYTES).read_until(b'\n', &mut line).await? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            let line = String::from_utf8_lossy(&line);
+            self.has_greeted = line == GREETING;
+            if !self.has_greeted && line.contains("paratime worker ") {
+                tracing::error!(?line, "a worker has another version, or its launcher alters what it prints");
+                return Err(io::ErrorKind::InvalidData.into());
+            } else if !self.has_greeted {
+                tracing::info!(line = line.trim_end(), "a launcher printed");
+            }
+        }
+        Ok(())
+    }
+
     /// A worker is of no more use if this is cancelled, since half a frame may have been read.
     pub(crate) async fn receive(&mut self) -> io::Result<(Reply, Vec<u8>)> {
+        self.await_greeting().await?;
+        loop {
+            match tokio::time::timeout(self.patience, self.read_frame()).await?? {
+                (Reply::Alive(patience), _) => self.patience = patience,
+                frame => return Ok(frame),
+            }
+        }
+    }
+
+    async fn read_frame(&mut self) -> io::Result<(Reply, Vec<u8>)> {
         let mut header = Header::default();
-        self.0.read_exact(header.as_flattened_mut()).await?;
+        self.pipe.read_exact(header.as_flattened_mut()).await?;
         let [mut message, mut attachment] = buffers(header);
-        self.0.read_exact(&mut message).await?;
-        self.0.read_exact(&mut attachment).await?;
+        self.pipe.read_exact(&mut message).await?;
+        self.pipe.read_exact(&mut attachment).await?;
         Ok((serde_json::from_slice(&message)?, attachment))
     }
 }
@@ -80,15 +127,20 @@ pub(super) fn read_order(input: &mut impl Read) -> io::Result<(Order, Vec<u8>)> 
 }
 
 /// A worker's end of its standard output. Replies wait in a buffer until it is flushed.
-pub(super) struct Outbox(pub(super) BufWriter<File>);
+#[derive(Clone)]
+pub(super) struct Outbox(Arc<Mutex<BufWriter<File>>>);
 
 impl Outbox {
-    pub(super) fn send(&mut self, reply: &Reply, attachment: &[u8]) -> io::Result<()> {
-        self.0.write_all(&frame(reply, attachment)?)
+    pub(super) fn open(mut pipe: File) -> io::Result<Self> {
+        pipe.write_all(GREETING.as_bytes()).map(|()| Self(Arc::new(Mutex::new(BufWriter::new(pipe)))))
     }
 
-    pub(super) fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+    pub(super) fn send(&self, reply: &Reply, attachment: &[u8]) -> io::Result<()> {
+        self.0.lock().unwrap().write_all(&frame(reply, attachment)?)
+    }
+
+    pub(super) fn flush(&self) -> io::Result<()> {
+        self.0.lock().unwrap().flush()
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn reply(
     resources: &Resources,
     policy: CheckpointPolicy,
     pause: &AtomicBool,
-    outbox: &mut Outbox,
+    outbox: &Outbox,
 ) -> io::Result<()> {
     let last = match prepare(spec, resources) {
         Err(invalid) => Reply::Ended(Ending::failed(invalid)),
@@ -45,7 +45,7 @@ fn prepare(spec: Vec<u8>, resources: &Resources) -> Result<Experiment, InvalidSp
 
 /// It ignores a failure to send: that means that the server is gone, which ends this process.
 struct Reporter<'a> {
-    outbox: &'a mut Outbox,
+    outbox: &'a Outbox,
     checkpoints: Checkpoints,
     pause: &'a AtomicBool,
     is_paused: bool,
@@ -72,7 +72,7 @@ impl Observer for Reporter<'_> {
     }
 }
 
-fn send_outcome(Outcome { report, solution, samples }: Outcome, outbox: &mut Outbox) -> io::Result<Ending> {
+fn send_outcome(Outcome { report, solution, samples }: Outcome, outbox: &Outbox) -> io::Result<Ending> {
     send_json(Part::Result, &report, outbox)?;
     samples.iter().try_for_each(|samples| send_json(Part::Samples, samples, outbox))?;
     if let Ok(solution) = &solution {
@@ -85,7 +85,7 @@ fn send_outcome(Outcome { report, solution, samples }: Outcome, outbox: &mut Out
     Ok(Ending { summary: Some(Box::new((&report).into())), error: solution.err().map(Into::into) })
 }
 
-fn send_json(part: Part, value: &impl Serialize, outbox: &mut Outbox) -> io::Result<()> {
+fn send_json(part: Part, value: &impl Serialize, outbox: &Outbox) -> io::Result<()> {
     let mut writer = BufWriter::with_capacity(CHUNK_BYTES, ChunkWriter { outbox, part, sent: 0 });
     serde_json::to_writer(&mut writer, value)?;
     writer.flush()
@@ -93,7 +93,7 @@ fn send_json(part: Part, value: &impl Serialize, outbox: &mut Outbox) -> io::Res
 
 /// Sends each write as a chunk.
 struct ChunkWriter<'a> {
-    outbox: &'a mut Outbox,
+    outbox: &'a Outbox,
     part: Part,
     sent: u32,
 }

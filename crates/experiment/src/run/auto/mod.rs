@@ -131,18 +131,18 @@ impl Experiment {
         let nominal = 1e-9 * self.nominal_cost(&self.setup.fine).unwrap_or(0.0) / self.nominal_lanes();
         let time = Duration::from_secs_f64(TIMING_SHARE * nominal).clamp(TIMING_BOUNDS[0], TIMING_BOUNDS[1]);
         let here = planner.time_fine(time)?;
+        let target = here.widened(|legs| self.on_all_ranks(legs, resources));
         let to_beat = if is_auto { here.serial / MARGIN } else { f64::INFINITY };
-        if is_auto && here.best_gain() < MARGIN {
+        if is_auto && target.best_gain() < MARGIN {
             let cause = "one slice alone keeps this machine busy";
             return Ok(serial(given.clone(), cause, here.serial, relay));
         }
-        let saving = here.serial * (1.0 - here.best_gain().recip());
+        let saving = here.serial * (1.0 - target.best_gain().recip());
         let least = if is_auto { SHORT_SEARCH_SECONDS[0].min(saving / 4.0) } else { SHORT_SEARCH_SECONDS[1] };
         let time = Duration::from_secs_f64((SEARCH_SHARE * saving).clamp(least, 1e6))
             .min(planner.relay.longest_search);
         let compile_seconds = planner.compile_seconds;
-        let goal =
-            Goal { given, target: here, here, to_beat: to_beat - compile_seconds, time, is_timed: true };
+        let goal = Goal { given, target, here, to_beat: to_beat - compile_seconds, time, is_timed: true };
         let Findings { best, guess, has_strayed } = planner.search(&goal)?;
 
         let cause = match best {
@@ -174,14 +174,14 @@ impl Experiment {
                 "the best rehearsal needed {} and {:.2} times as long, with {} at once",
                 counted(rehearsal.iterations(), "iteration"),
                 Figure(seconds / here.serial),
-                counted(here.batch, "slice"),
+                counted(target.batch, "slice"),
             ),
             None if has_strayed => {
                 "errors grow so fast that Parareal would stray from the fine solver's answer".into()
             }
             None => format!(
                 "no coarse solver is both true and cheap enough, with {} at once",
-                counted(here.batch, "slice")
+                counted(target.batch, "slice")
             ),
         };
         Ok(serial(given.clone(), &cause, here.serial, relay))

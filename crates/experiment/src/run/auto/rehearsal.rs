@@ -111,7 +111,7 @@ impl Planner<'_, '_> {
     ) -> Result<Option<Rehearsal>, Failure> {
         let (started, setup) = (Instant::now(), &candidate.setup);
         let (slices, length) = (setup.problem.slices(), (candidate.span()[1] - candidate.span()[0]).abs());
-        let (rehearsed, probes) = (extent.slices.min(slices), candidate.probes(&self.fine));
+        let (rehearsed, probes) = (extent.slices.min(slices), candidate.probes(&self.fine, self.resources));
         let (initial, boundaries) = (self.initial.clone(), setup.problem.boundaries[..=rehearsed].to_vec());
         let problem = Problem {
             initial,

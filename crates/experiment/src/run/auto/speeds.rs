@@ -34,6 +34,11 @@ impl Speeds {
         Self { serial, batch: processors, granule: processors, slowdown: 1.0 }
     }
 
+    /// With other ranks like this one, which together take `more` of so many legs.
+    pub(super) fn widened(self, more: impl Fn(usize) -> usize) -> Self {
+        Self { batch: more(self.batch), granule: more(self.granule), ..self }
+    }
+
     /// The seconds of a sweep over so many legs, given the mean and the largest share of the span that one has.
     pub(super) fn sweep(&self, legs: usize, [mean, largest]: [f64; 2]) -> f64 {
         let batches =

@@ -78,7 +78,7 @@ impl<'a, 'r> Run<'a, 'r> {
         let landmarks = self.landmarks(&solution);
         let verdict = self.judge(&solution, &landmarks)?;
         self.fine.set(setting);
-        self.set_noise();
+        self.experiment.set_noise(&mut self.fine, self.relay.settled.scales.clone());
 
         // Bands are there to show a large error, and under chaos any error is large.
         if verdict.error.is_none_or(|error| error > SPOILT)

@@ -1,0 +1,5 @@
+//! The `paratime-mpi` command.
+
+fn main() -> std::process::ExitCode {
+    paratime::mpi::main()
+}

@@ -1,0 +1,67 @@
+//! The commands `paratime` and, with the feature `mpi`, `paratime-mpi`. To solve from Rust, use `paratime-experiment`.
+
+mod client;
+mod health;
+mod logs;
+mod machine;
+#[cfg(feature = "mpi")]
+pub mod mpi;
+mod outputs;
+mod plan;
+mod run;
+mod serve;
+mod spec_file;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use crate::terminal::Console;
+
+/// Solves ODEs and PDEs in parallel in time.
+#[derive(Parser)]
+#[command(name = "paratime", version)]
+enum Command {
+    Run(run::Run),
+    Plan(plan::Plan),
+    Serve(serve::Serve),
+    #[command(flatten)]
+    Client(client::Command),
+    Health(health::Health),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+    #[command(hide = true)]
+    Worker(serve::Worker),
+}
+
+/// Runs `paratime`.
+pub fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(run) => return run.execute(&run.machine.resources()),
+        Command::Plan(plan) => return plan.execute(),
+        Command::Client(command) => return command.execute(),
+        Command::Completions { shell } => return print_completions(shell),
+        Command::Serve(serve) => serve.execute(),
+        Command::Health(health) => health.execute(),
+        Command::Worker(worker) => return worker.execute(),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn print_completions(shell: Shell) -> ExitCode {
+    // The generator would panic on a pipe that closes early.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "paratime", &mut script);
+    Console::conduct(false, |console| console.answer(|out| out.write_all(&script)))
+}

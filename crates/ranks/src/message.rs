@@ -1,0 +1,60 @@
+//! What ranks say to each other.
+
+use std::time::Duration;
+
+use paratime_propagator::Leg;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A rank's first message. No version may change its form.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Greeting {
+    pub(crate) version: String,
+    pub(crate) threads: usize,
+}
+
+/// From rank 0.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Make ready the solver that these bytes describe.
+    Brief(Vec<u8>),
+    Solve(Share),
+    /// Drop the solver, and any legs that are left.
+    Rest,
+}
+
+/// One rank's legs of a sweep.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub(crate) sweep: u64,
+    pub(crate) legs: Vec<Leg>,
+    /// How often legs that are still open are reported.
+    pub(crate) period: Duration,
+}
+
+/// The legs of a share that have changed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub(crate) sweep: u64,
+    /// Each with its place in the share.
+    pub(crate) updates: Vec<(usize, Update)>,
+}
+
+/// A leg, less the samples and their times that rank 0 has already.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Update(Leg);
+
+impl Update {
+    pub(crate) fn new(leg: &Leg, known_samples: usize) -> Self {
+        let (state, memory, samples) = (leg.state.clone(), leg.memory.clone(), &leg.samples[known_samples..]);
+        Self(Leg { state, memory, sample_times: Vec::new(), samples: samples.to_vec(), ..*leg })
+    }
+
+    pub(crate) fn apply(self, leg: &mut Leg) {
+        let Leg { sample_times, mut samples, .. } = std::mem::replace(leg, self.0);
+        samples.reserve_exact(leg.samples.len());
+        samples.append(&mut leg.samples);
+        (leg.sample_times, leg.samples) = (sample_times, samples);
+    }
+}

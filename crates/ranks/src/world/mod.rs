@@ -1,0 +1,54 @@
+//! The ranks that `mpirun` or `srun` has started.
+
+mod cores;
+mod post;
+mod watch;
+
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{process, thread};
+
+use mpi::Threading;
+use mpi::traits::Communicator;
+
+use self::post::Post;
+use self::watch::Watch;
+use crate::Link;
+
+/// The stack that a program's main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// One process of the job.
+#[derive(Debug)]
+pub struct Member {
+    /// Its way to the others.
+    pub link: Link,
+    /// How many ranks have the same cores as it has, itself included.
+    pub sharers: usize,
+}
+
+/// Starts MPI, and gives what `work` does once every rank is done. A process can do this only once.
+///
+/// This thread makes all the MPI calls, so letters move while `work` computes on another. If that panics, or a rank
+/// is silent for longer than `patience`, the process ends at once, and that ends the others.
+pub fn run<T: Send>(patience: Duration, work: impl FnOnce(Member) -> T + Send) -> T {
+    let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).expect("MPI starts only once");
+    let world = universe.world();
+    let [rank, ranks] = [world.rank(), world.size()].map(|count| count as usize);
+    let ((to_post, outgoing), (incoming, inbox)) = (mpsc::channel(), mpsc::channel());
+    let member =
+        Member { link: Link::new(rank, ranks, inbox, |_| to_post.clone()), sharers: cores::sharers(&world) };
+    let watch = Watch::start(member.link.peers(), patience);
+    thread::scope(|scope| {
+        let work = move || {
+            // The others must not take a panic for a farewell, so the post stays open until then.
+            let _open = to_post;
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(member)))
+                .unwrap_or_else(|_| process::exit(101))
+        };
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let worker = worker.expect("a thread can be started");
+        Post::new(&world, &watch, incoming).carry(&outgoing);
+        worker.join().expect("a panic has ended the process")
+    })
+}
