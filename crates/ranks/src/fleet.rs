@@ -12,7 +12,7 @@ use crate::Crew;
 use crate::crew::Line;
 use crate::message::{Order, Report, Share};
 
-/// Open legs are reported no more often than this, and at no more than so many bytes a second over all ranks. That
+/// Until its share is done, a rank reports no more often than this, and at no more than so many bytes a second over all ranks. That
 /// is a few percent of what a network carries.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(200);
 const REPORTED_BYTES: f64 = 20e6;

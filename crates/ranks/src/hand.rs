@@ -65,20 +65,20 @@ impl Hand {
             (legs.iter().map(Mark::of).collect(), Instant::now() + period);
         loop {
             solver.advance(&mut legs, Instant::now() + TURN);
-            let (is_due, mut updates) = (Instant::now() >= due, Vec::new());
-            for (place, (leg, known)) in legs.iter().zip(&mut known).enumerate() {
-                if (is_due || !leg.is_open()) && Mark::of(leg) != *known {
-                    updates.push((place, Update::new(leg, known.samples)));
-                    *known = Mark::of(leg);
-                }
-            }
-            if !updates.is_empty() {
-                self.link.send([0], &Report { sweep, updates });
-            }
-            if is_due {
+            let is_done = !legs.iter().any(Leg::is_open);
+            if is_done || Instant::now() >= due {
+                let changed = legs
+                    .iter()
+                    .zip(&mut known)
+                    .enumerate()
+                    .filter(|(_, (leg, known))| Mark::of(leg) != **known);
+                let updates = changed.map(|(place, (leg, known))| {
+                    (place, Update::new(leg, std::mem::replace(known, Mark::of(leg)).samples))
+                });
+                self.link.send([0], &Report { sweep, updates: updates.collect() });
                 due = Instant::now() + period;
             }
-            if !legs.iter().any(Leg::is_open) {
+            if is_done {
                 return true;
             }
             if !matches!(self.link.receive::<Order>(Some(Instant::now())), Err(RecvTimeoutError::Timeout)) {

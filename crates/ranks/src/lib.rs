@@ -1,8 +1,8 @@
 //! Shares a fine sweep among processes.
 //!
 //! Rank 0 runs the one Parareal loop. It has a [`Crew`], whose [`Fleet`] is a `Propagator` like any other. Each other
-//! rank is a [`Hand`], with a solver of its own. A leg is sent once and stays with its rank, which reports it when it
-//! has ended, and before that only now and then, for progress and checkpoints.
+//! rank is a [`Hand`], with a solver of its own. A leg is sent once and stays with its rank, which reports at the end of
+//! its share, and before that only now and then, for progress and checkpoints.
 //!
 //! They speak over a [`Link`], which is a pair of channels. Only the module `world`, behind the feature `mpi`, knows
 //! MPI. It also ends the process if a rank is lost, so nothing else here can fail midway.

@@ -1,7 +1,10 @@
 //! One rank's way to the others.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Instant;
+use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -15,6 +18,20 @@ pub struct Link {
     /// By the rank that they lead to.
     pub(crate) outboxes: Vec<Option<Sender<Letter>>>,
     pub(crate) inbox: Receiver<Letter>,
+    pub(crate) bell: Arc<Bell>,
+}
+
+/// Tells a thread that carries the letters when it is needed. Otherwise it can leave the core to the solver.
+#[derive(Debug, Default)]
+pub(crate) struct Bell {
+    pub(crate) carrier: Option<Thread>,
+    pub(crate) is_awaiting: AtomicBool,
+}
+
+impl Bell {
+    pub(crate) fn ring(&self) {
+        self.carrier.iter().for_each(Thread::unpark);
+    }
 }
 
 #[derive(Debug)]
@@ -39,7 +56,12 @@ impl Link {
         inbox: Receiver<Letter>,
         outbox: impl Fn(usize) -> Sender<Letter>,
     ) -> Self {
-        Self { rank, outboxes: (0..ranks).map(|to| are_peers(rank, to).then(|| outbox(to))).collect(), inbox }
+        Self {
+            rank,
+            outboxes: (0..ranks).map(|to| are_peers(rank, to).then(|| outbox(to))).collect(),
+            inbox,
+            bell: Arc::default(),
+        }
     }
 
     /// Its own rank.
@@ -59,6 +81,7 @@ impl Link {
             let outbox = self.outboxes[to].as_ref().expect("it is a peer");
             outbox.send(Letter { from: self.rank, to, bytes: bytes.clone() }).ok();
         }
+        self.bell.ring();
     }
 
     /// The next message with its sender, waiting for it `until` then, or for ever.
@@ -66,10 +89,14 @@ impl Link {
         &self,
         until: Option<Instant>,
     ) -> Result<(usize, M), RecvTimeoutError> {
-        let letter = match until {
-            Some(until) => self.inbox.recv_timeout(until.saturating_duration_since(Instant::now()))?,
-            None => self.inbox.recv()?,
-        };
+        let patience = until.map_or(Duration::MAX, |until| until.saturating_duration_since(Instant::now()));
+        if !patience.is_zero() {
+            self.bell.is_awaiting.store(true, Ordering::Relaxed);
+            self.bell.ring();
+        }
+        let letter = self.inbox.recv_timeout(patience);
+        self.bell.is_awaiting.store(false, Ordering::Relaxed);
+        let letter = letter?;
         Ok((letter.from, postcard::from_bytes(&letter.bytes).expect("all ranks have one version")))
     }
 }

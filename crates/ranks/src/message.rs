@@ -29,7 +29,7 @@ pub(crate) enum Order {
 pub(crate) struct Share {
     pub(crate) sweep: u64,
     pub(crate) legs: Vec<Leg>,
-    /// How often legs that are still open are reported.
+    /// How often they are reported until all are closed.
     pub(crate) period: Duration,
 }
 

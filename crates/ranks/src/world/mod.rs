@@ -4,7 +4,7 @@ mod cores;
 mod post;
 mod watch;
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{process, thread};
 
@@ -13,7 +13,7 @@ use mpi::traits::Communicator;
 
 use self::post::Post;
 use self::watch::Watch;
-use crate::Link;
+use crate::link::{Bell, Link};
 
 /// The stack that a program's main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
@@ -36,8 +36,9 @@ pub fn run<T: Send>(patience: Duration, work: impl FnOnce(Member) -> T + Send) -
     let world = universe.world();
     let [rank, ranks] = [world.rank(), world.size()].map(|count| count as usize);
     let ((to_post, outgoing), (incoming, inbox)) = (mpsc::channel(), mpsc::channel());
-    let member =
-        Member { link: Link::new(rank, ranks, inbox, |_| to_post.clone()), sharers: cores::sharers(&world) };
+    let bell = Arc::new(Bell { carrier: Some(thread::current()), ..Bell::default() });
+    let link = Link { bell: bell.clone(), ..Link::new(rank, ranks, inbox, |_| to_post.clone()) };
+    let member = Member { link, sharers: cores::sharers(&world) };
     let watch = Watch::start(member.link.peers(), patience);
     thread::scope(|scope| {
         let work = move || {
@@ -48,7 +49,7 @@ pub fn run<T: Send>(patience: Duration, work: impl FnOnce(Member) -> T + Send) -
         };
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let worker = worker.expect("a thread can be started");
-        Post::new(&world, &watch, incoming).carry(&outgoing);
+        Post::new(&world, &watch, incoming).carry(&outgoing, &bell);
         worker.join().expect("a panic has ended the process")
     })
 }

@@ -1,9 +1,11 @@
 //! Carries a [`Link`](crate::Link)'s letters over MPI.
 //!
-//! MPI's own waits spin, which would take a core from the solver. So this polls, and sleeps in between.
+//! MPI's own waits spin, which would take a core from the solver. So this polls, and sleeps in between: for
+//! long while the solver works, and briefly while it waits.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, Sender, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -14,7 +16,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
 
 use super::watch::Watch;
-use crate::link::Letter;
+use crate::link::{Bell, Letter};
 
 /// A message is a piece of a letter with more to come, its last piece, a sign of life, or its sender's last word.
 const MORE: Tag = 0;
@@ -28,7 +30,7 @@ const PIECE_BYTES: usize = 4 << 20;
 /// A nap is this fraction of the time since anything last happened, within these bounds. So a letter is never late by
 /// more than about that share of the work before it.
 const NAP_DIVISOR: u32 = 64;
-const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(2)];
+const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(10)];
 
 pub(super) struct Post<'a> {
     world: &'a SimpleCommunicator,
@@ -47,15 +49,21 @@ impl<'a> Post<'a> {
     }
 
     /// Returns once `outgoing` is closed and each peer has said farewell, so that no message is left under way.
-    pub(super) fn carry(mut self, outgoing: &Receiver<Letter>) {
+    pub(super) fn carry(mut self, outgoing: &Receiver<Letter>, bell: &Bell) {
         let mut last_sign = Instant::now();
         loop {
             self.receive();
-            match outgoing.recv_timeout(self.nap()) {
+            match outgoing.try_recv() {
                 Ok(letter) => self
                     .send(&[letter].into_iter().chain(outgoing.try_iter()).flat_map(cut).collect::<Vec<_>>()),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
+                Err(TryRecvError::Empty) if bell.is_awaiting.load(Ordering::Relaxed) => {
+                    thread::park_timeout(self.nap())
+                }
+                Err(TryRecvError::Empty) => {
+                    thread::park_timeout(NAPS[1]);
+                    self.last_event = Instant::now();
+                }
+                Err(TryRecvError::Disconnected) => break,
             }
             if last_sign.elapsed() >= self.watch.between_signs {
                 self.tell_all(ALIVE);
