@@ -12,15 +12,15 @@ use crate::spec::{Method, Solver, Spec};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanOptions {
     pub(crate) processors: Vec<usize>,
-    pub(crate) pilot_seconds: f64,
+    pub(crate) pilot_seconds: Option<f64>,
 }
 
 impl PlanOptions {
     /// The counts of processors to project onto, by default 32, 128 and 512, and about the most seconds to spend
-    /// on pilot runs, by default 3. The error says what is out of range.
+    /// on pilot runs: by default 3, and up to 30 more if that leaves the plan of a long job rough. The error says
+    /// what is out of range.
     pub fn new(processors: Option<Vec<usize>>, pilot_seconds: Option<f64>) -> Result<Self, String> {
-        let (processors, pilot_seconds) =
-            (processors.unwrap_or(vec![32, 128, 512]), pilot_seconds.unwrap_or(3.0));
+        let processors = processors.unwrap_or(vec![32, 128, 512]);
         if processors.len() > MAX_PROJECTIONS
             || !processors.iter().all(|count| (2..=MAX_SLICES).contains(count))
         {
@@ -29,7 +29,7 @@ impl PlanOptions {
             ));
         }
         let [least, most] = PILOT_SECONDS;
-        if !(least..=most).contains(&pilot_seconds) {
+        if pilot_seconds.is_some_and(|seconds| !(least..=most).contains(&seconds)) {
             return Err(format!("Pilot runs may be given from {least} to {most} seconds."));
         }
         Ok(Self { processors, pilot_seconds })
@@ -40,8 +40,8 @@ impl PlanOptions {
         &self.processors
     }
 
-    /// About the most seconds to spend on pilot runs.
-    pub fn pilot_seconds(&self) -> f64 {
+    /// About the most seconds to spend on pilot runs, if that was given.
+    pub fn pilot_seconds(&self) -> Option<f64> {
         self.pilot_seconds
     }
 }

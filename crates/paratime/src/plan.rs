@@ -24,7 +24,7 @@ pub(crate) struct Plan {
     /// The counts of processors to project onto [default: 32,128,512]
     #[arg(long, value_name = "COUNTS", value_delimiter = ',')]
     processors: Option<Vec<usize>>,
-    /// About the most time to spend on pilot runs [default: 3]
+    /// About the most time to spend on pilot runs [default: 3, or up to 30 more for a long job]
     #[arg(long, value_name = "SECONDS")]
     pilot_seconds: Option<f64>,
     #[command(flatten)]
@@ -43,8 +43,8 @@ impl Plan {
         let plan = if self.server.is_named() {
             console.spec = self.spec.read()?;
             let counts: Vec<String> = options.processors().iter().map(usize::to_string).collect();
-            let path =
-                format!("plan?processors={}&pilot_seconds={}", counts.join(","), options.pilot_seconds());
+            let seconds = options.pilot_seconds().map(|seconds| format!("&pilot_seconds={seconds}"));
+            let path = format!("plan?processors={}{}", counts.join(","), seconds.unwrap_or_default());
             Remote::new(self.server)?.post(&path, None, &console.spec)?
         } else {
             let resources = Resources { ranks: Ranks::Elsewhere, ..self.machine.resources() };

@@ -7,6 +7,7 @@ use paratime_uncertainty::{Calibration, Ensemble, Sampler, Task};
 
 use super::auto::{Extent, Goal, Planner, Rehearsal, Speeds};
 use super::{Observer, Phase, Progress, Relay, internal};
+use crate::limits::PILOT_SECONDS;
 use crate::resolve::{Bands, Choice, NoiseScale};
 use crate::spec::Method;
 use crate::{
@@ -28,23 +29,35 @@ const MEMORY_SHARE: u64 = 4;
 /// A rehearsal that does not fit is tried on so many times fewer slices.
 const SHORTENING: usize = 8;
 
+/// The pilots' seconds by default. If the plan is then rough, they may take this share of the job's own time.
+const USUAL_SECONDS: f64 = 3.0;
+const SHARE_OF_JOB: f64 = 0.05;
+
 impl Request {
     /// Predicts the job's time and memory. It fails if pilot runs show that the job would.
     pub fn plan(&self, resources: &Resources, options: &PlanOptions) -> Result<Plan, Failure> {
         match self {
             Self::Single(experiment) => experiment.plan(resources, options),
-            Self::Sweep(sweep) => sweep.plan(resources, options),
+            Self::Sweep(sweep) => options.spend(|seconds| sweep.plan(resources, seconds)),
         }
     }
 }
 
+impl PlanOptions {
+    fn spend(&self, plan_in: impl Fn(f64) -> Result<Plan, Failure>) -> Result<Plan, Failure> {
+        let plan = plan_in(self.pilot_seconds.unwrap_or(USUAL_SECONDS))?;
+        let longer = (SHARE_OF_JOB * plan.seconds).min(PILOT_SECONDS[1]);
+        let is_worth_more =
+            self.pilot_seconds.is_none() && plan.basis == Basis::Rough && longer > 2.0 * USUAL_SECONDS;
+        if is_worth_more { plan_in(longer) } else { Ok(plan) }
+    }
+}
+
 impl Sweep {
-    fn plan(&self, resources: &Resources, options: &PlanOptions) -> Result<Plan, Failure> {
-        let pilot_seconds = options.pilot_seconds / self.cases.len() as f64;
-        let (options, mut basis, mut cases) =
-            (PlanOptions { processors: Vec::new(), pilot_seconds }, Basis::Run, Vec::new());
+    fn plan(&self, resources: &Resources, seconds: f64) -> Result<Plan, Failure> {
+        let (seconds, mut basis, mut cases) = (seconds / self.cases.len() as f64, Basis::Run, Vec::new());
         for case in &self.cases {
-            let planned = case.experiment().map_err(internal)?.plan(resources, &options);
+            let planned = case.experiment().map_err(internal)?.plan_in(seconds, &[], resources);
             let (seconds, iterations) =
                 planned.as_ref().map_or((None, None), |plan| (Some(plan.seconds), plan.iterations));
             basis = planned.as_ref().map_or(basis, |plan| basis.max(plan.basis));
@@ -77,11 +90,14 @@ impl Observer for Until {
 impl Experiment {
     /// Predicts the job's time and memory. It fails if pilot runs show that the job would.
     pub fn plan(&self, resources: &Resources, options: &PlanOptions) -> Result<Plan, Failure> {
-        let time = |share: f64| Duration::from_secs_f64(share * options.pilot_seconds);
+        options.spend(|seconds| self.plan_in(seconds, &options.processors, resources))
+    }
+
+    fn plan_in(&self, seconds: f64, processors: &[usize], resources: &Resources) -> Result<Plan, Failure> {
+        let time = |share: f64| Duration::from_secs_f64(share * seconds);
         let (memory_bytes, room) = (self.memory(resources), resources.memory / MEMORY_SHARE);
-        let is_short = self
-            .nominal_cost(&self.setup.fine)
-            .is_none_or(|cost| 1e-9 * cost < 100.0 * options.pilot_seconds * WHOLE_RUN);
+        let is_short =
+            self.nominal_cost(&self.setup.fine).is_none_or(|cost| 1e-9 * cost < 100.0 * seconds * WHOLE_RUN);
         let whole = (is_short && memory_bytes <= room)
             .then(|| self.run(resources, &mut Until(Instant::now() + time(WHOLE_RUN)), None));
         let report = match whole {
@@ -96,13 +112,7 @@ impl Experiment {
             let (observer, resources) = (&mut (), &Resources { memory: room, ..resources.clone() });
             let relay = &mut Relay::for_pilots(observer, self, time(OWN / 2.0));
             let planned = self.planned(resources, relay)?;
-            planned.as_ref().unwrap_or(self).forecast(
-                &self.setup.choice,
-                resources,
-                relay,
-                &options.processors,
-                time,
-            )
+            planned.as_ref().unwrap_or(self).forecast(&self.setup.choice, resources, relay, processors, time)
         })?;
         plan.memory_bytes = memory_bytes;
         if let Some(report) = report {

@@ -21,8 +21,9 @@ pub(super) struct PlanQuery {
     /// Up to 16 counts of processors to project onto, each from 2 to 100,000, with commas between them.
     #[param(default = "32,128,512", pattern = "^([0-9]+(,[0-9]+)*)?$", example = "64")]
     processors: Option<String>,
-    /// About the most seconds to spend on pilot runs.
-    #[param(minimum = 0.1, maximum = 30, default = 3)]
+    /// About the most seconds to spend on pilot runs. The default is 3, and up to 30 more if that leaves the plan of a
+    /// long job rough.
+    #[param(minimum = 0.1, maximum = 30)]
     pilot_seconds: Option<f64>,
 }
 
