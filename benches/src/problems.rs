@@ -67,31 +67,36 @@ pub fn arenstorf() -> Value {
     })
 }
 
-/// Problems of many kinds that the planner's rules were not fitted to, each with about the fewest RK4 steps
-/// that are stable and give a rough answer.
-pub fn strangers() -> Vec<(&'static str, Value, u64)> {
-    let ode = |equations: Value, initial: Value, end: f64| json!({"equations": equations, "initial": initial, "time": [0, end]});
-    let line =
-        |nodes: usize, length: f64| json!({"x": {"range": [0, length], "nodes": nodes, "periodic": true}});
-    let ring =
-        |value: &dyn Fn(usize) -> Value| Value::from_iter((0..200).map(|i| (format!("p{i}"), value(i))));
+/// So many phases, each pulled by its two neighbours.
+pub fn ring(count: usize) -> Value {
+    let each =
+        |value: &dyn Fn(usize) -> Value| Value::from_iter((0..count).map(|i| (format!("p{i}"), value(i))));
     let coupled = |i: usize| {
-        json!(format!(
-            "{} + 0.4*(sin(p{} - p{i}) + sin(p{} - p{i}))",
-            1.0 + 0.002 * i as f64,
-            (i + 1) % 200,
-            (i + 199) % 200
-        ))
+        let [own, after, before] = [i, (i + 1) % count, (i + count - 1) % count].map(|i| format!("p{i}"));
+        json!(format!("{} + 0.4*(sin({after} - {own}) + sin({before} - {own}))", 1.0 + 0.002 * i as f64))
     };
-    let neuron = json!({
+    json!({"equations": each(&coupled), "initial": each(&|i| json!((i * i % 17) as f64 / 3.0)), "time": [0, 20]})
+}
+
+/// Hodgkin and Huxley's neuron, under a steady current.
+pub fn neuron(end: f64) -> Value {
+    json!({
         "equations": {
             "V": "10 - 120*m^3*h*(V - 50) - 36*n^4*(V + 77) - 0.3*(V + 54.4)",
             "m": "0.1*(V + 40)/(1 - exp(-(V + 40)/10))*(1 - m) - 4*exp(-(V + 65)/18)*m",
             "h": "0.07*exp(-(V + 65)/20)*(1 - h) - h/(1 + exp(-(V + 35)/10))",
             "n": "0.01*(V + 55)/(1 - exp(-(V + 55)/10))*(1 - n) - 0.125*exp(-(V + 65)/80)*n"
         },
-        "initial": {"V": -65, "m": 0.05, "h": 0.6, "n": 0.32}, "time": [0, 200]
-    });
+        "initial": {"V": -65, "m": 0.05, "h": 0.6, "n": 0.32}, "time": [0, end]
+    })
+}
+
+/// Problems of many kinds that the planner's rules were not fitted to, each with about the fewest RK4 steps
+/// that are stable and give a rough answer.
+pub fn strangers() -> Vec<(&'static str, Value, u64)> {
+    let ode = |equations: Value, initial: Value, end: f64| json!({"equations": equations, "initial": initial, "time": [0, end]});
+    let line =
+        |nodes: usize, length: f64| json!({"x": {"range": [0, length], "nodes": nodes, "periodic": true}});
     let square = json!({"range": [0, 1], "cells": 48, "periodic": true});
     let spot = "exp(-200*((x - 0.5)^2 + (y - 0.4)^2))";
     vec![
@@ -124,8 +129,8 @@ pub fn strangers() -> Vec<(&'static str, Value, u64)> {
             200_000,
         ),
         ("relay", ode(json!({"x": "v", "v": "-sign(x) - 0.01*v"}), json!({"x": 1, "v": 0}), 50.0), 10_000),
-        ("hodgkin-huxley", neuron, 10_000),
-        ("200-oscillators", ode(ring(&coupled), ring(&|i| json!((i * i % 17) as f64 / 3.0)), 20.0), 200),
+        ("hodgkin-huxley", neuron(200.0), 10_000),
+        ("200-oscillators", ring(200), 200),
         ("seven-bodies", seven_bodies(3.0), 10_000),
         (
             "kuramoto-sivashinsky",
