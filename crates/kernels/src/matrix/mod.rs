@@ -1,15 +1,17 @@
-//! Solves with `shift * I - J`, for a Jacobian of fixed pattern: densely if it is small.
+//! Solves with `shift * I - J`, for a Jacobian of fixed pattern: densely if it is small, and else as a band if it can.
 
+mod banded;
 mod dense;
+mod sparse;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use faer::MatMut;
-use faer::prelude::Solve;
-use faer::sparse::linalg::solvers::{Lu, SymbolicLu};
-use faer::sparse::{Argsort, Pair, SparseColMat, SymbolicSparseColMat};
 use paratime_propagator::is_finite;
 
+use self::banded::Band;
+pub(crate) use self::banded::WIDEST;
 use self::dense::Dense;
 use crate::CompileError;
 
@@ -19,38 +21,41 @@ struct Pattern {
     size: usize,
     /// The row and column of each of the Jacobian's entries.
     entries: Vec<(usize, usize)>,
-    sparse: Option<Sparse>,
+    band: Option<Band>,
+    /// A band needs it only for a matrix whose rows must be swapped.
+    analysis: OnceLock<Option<sparse::Analysis>>,
 }
 
-struct Sparse {
-    structure: SymbolicSparseColMat<usize>,
-    /// Puts the entries, followed by the diagonal, in the structure's order.
-    order: Argsort<usize>,
-    analysis: SymbolicLu<usize>,
+impl Pattern {
+    fn analysis(&self) -> Option<&sparse::Analysis> {
+        self.analysis.get_or_init(|| sparse::Analysis::new(self.size, &self.entries)).as_ref()
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Matrix {
     pattern: Arc<Pattern>,
     dense: Dense,
-    sparse: Option<Arc<Lu<usize, f64>>>,
+    banded: banded::Factors,
+    /// They override the others.
+    sparse: Option<Arc<sparse::Factors>>,
 }
 
 impl Matrix {
     pub(crate) fn new(size: usize, entries: Vec<(usize, usize)>) -> Result<Self, CompileError> {
-        let analyse = || {
-            let all = entries.iter().copied().chain((0..size).map(|index| (index, index)));
-            let pairs: Vec<_> = all.map(|(row, col)| Pair { row, col }).collect();
-            let (structure, order) = SymbolicSparseColMat::try_new_from_indices(size, size, &pairs).ok()?;
-            Some(Sparse { analysis: SymbolicLu::try_new(structure.as_ref()).ok()?, structure, order })
-        };
-        let sparse =
-            (size > MOST_DENSE_UNKNOWNS).then(|| analyse().ok_or(CompileError::TooLarge)).transpose()?;
-        Ok(Self {
-            pattern: Arc::new(Pattern { size, entries, sparse }),
-            dense: Dense::default(),
-            sparse: None,
-        })
+        let is_dense = size <= MOST_DENSE_UNKNOWNS;
+        let may_be_narrow = !is_dense && entries.len() <= size * (2 * WIDEST + 1);
+        let band = may_be_narrow.then(|| Band::new(size, &entries)).flatten();
+        let pattern = Arc::new(Pattern { size, entries, band, analysis: OnceLock::new() });
+        if !is_dense && pattern.band.is_none() {
+            pattern.analysis().ok_or(CompileError::TooLarge)?;
+        }
+        Ok(Self { pattern, dense: Dense::default(), banded: banded::Factors::default(), sparse: None })
+    }
+
+    /// The entries in its factors, if it is a band.
+    pub(crate) fn band(&self) -> Option<usize> {
+        self.pattern.band.as_ref().map(Band::fill)
     }
 
     pub(crate) fn entries(&self) -> usize {
@@ -69,16 +74,13 @@ impl Matrix {
     }
 
     pub(crate) fn factorise(&mut self, shift: f64, jacobian: &[f64]) -> Option<()> {
-        let Pattern { size, entries, sparse } = &*self.pattern;
-        let Some(Sparse { structure, order, analysis }) = sparse else {
-            self.dense.factorise(*size, shift, entries, jacobian);
-            return Some(());
-        };
+        let Pattern { size, entries, band, .. } = &*self.pattern;
         self.sparse = None;
-        let values: Vec<f64> =
-            jacobian.iter().map(|entry| -entry).chain(std::iter::repeat_n(shift, *size)).collect();
-        let matrix = SparseColMat::new_from_argsort(structure.clone(), order, &values).ok()?;
-        self.sparse = Some(Arc::new(Lu::try_new_with_symbolic(analysis.clone(), matrix.as_ref()).ok()?));
+        if *size <= MOST_DENSE_UNKNOWNS {
+            self.dense.factorise(*size, shift, entries, jacobian);
+        } else if band.as_ref().and_then(|band| band.factorise(shift, jacobian, &mut self.banded)).is_none() {
+            self.sparse = Some(self.pattern.analysis()?.factorise(shift, jacobian)?.into());
+        }
         Some(())
     }
 
@@ -88,14 +90,12 @@ impl Matrix {
         other.factorise(shift, jacobian).map(|()| other)
     }
 
-    /// `None` if the matrix is singular.
+    /// It must have been factorised. `None` if the matrix is singular.
     pub(crate) fn solve(&self, values: &mut [f64]) -> Option<()> {
-        let size = values.len();
-        match self.pattern.sparse {
-            None => self.dense.solve(values),
-            Some(_) => {
-                self.sparse.as_ref()?.solve_in_place(MatMut::from_column_major_slice_mut(values, size, 1))
-            }
+        match (&self.sparse, &self.pattern.band) {
+            (Some(factors), _) => factors.solve(values),
+            (None, Some(band)) => band.solve(&self.banded, values),
+            (None, None) => self.dense.solve(values),
         }
         is_finite(values).then_some(())
     }
