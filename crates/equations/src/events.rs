@@ -15,6 +15,9 @@ const OPERATIONS_PER_EVENT: usize = 1000;
 /// Near zero, where doubles are ever denser, times are told apart down to this share of the span.
 const RESOLUTION: f64 = 1e-30;
 
+/// Bounds can tell that nothing changes from this share of a time away from a change.
+const MARGIN: f64 = 64.0 * f64::EPSILON;
+
 /// Where the equations change abruptly.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Events {
@@ -70,7 +73,13 @@ impl System {
         let span = [span[0].min(span[1]), span[0].max(span[1])];
         for id in switches {
             let room = most - events.times.len();
-            let found = (budget > 0).then(|| changes(&Evaluator::new(graph, id), span, room, &mut budget));
+            let found = (budget > 0).then(|| {
+                changes(
+                    Search { switch: Evaluator::new(graph, id), scratch: Vec::new(), budget: &mut budget },
+                    span,
+                    room,
+                )
+            });
             match found.flatten() {
                 Some(times) => events.times.extend(times),
                 None => events.is_partial = true,
@@ -80,25 +89,63 @@ impl System {
     }
 }
 
-/// `None` if there are more than `room`, or the budget runs out.
-fn changes(switch: &Evaluator, span: Interval, room: usize, budget: &mut usize) -> Option<Vec<Interval>> {
-    let (mut found, mut open, mut scratch) = (Vec::<Interval>::new(), vec![span], Vec::new());
-    let mut is_in_doubt = |times: Interval| {
-        *budget = budget.checked_sub(switch.operations())?;
-        let [low, high] = switch.bounds(times, &mut scratch);
+/// Finds the changes of one expression.
+struct Search<'a> {
+    switch: Evaluator,
+    scratch: Vec<Interval>,
+    /// The operations that are left. Each method gives `None` once they have run out.
+    budget: &'a mut usize,
+}
+
+impl Search<'_> {
+    fn spend(&mut self) -> Option<()> {
+        self.budget.checked_sub(self.switch.operations()).map(|left| *self.budget = left)
+    }
+
+    fn is_in_doubt(&mut self, times: Interval) -> Option<bool> {
+        self.spend()?;
+        let [low, high] = self.switch.bounds(times, &mut self.scratch);
         Some(low < high)
-    };
+    }
+
+    fn value(&mut self, time: f64) -> Option<u64> {
+        self.spend().map(|()| (self.switch.evaluate(|_| time) + 0.0).to_bits())
+    }
+
+    /// If the ends differ, a short part with a change in its midst. Values cost far less than bounds, and the
+    /// parts on either side are then mostly cleared at once.
+    fn close_in(&mut self, [from, to]: Interval) -> Option<Option<Interval>> {
+        let margin = MARGIN * from.abs().max(to.abs());
+        let first = if to - from > 8.0 * margin { self.value(from)? } else { return Some(None) };
+        if self.value(to)? == first {
+            return Some(None);
+        }
+        let [mut low, mut high] = [from, to];
+        while high - low > margin {
+            let middle = low / 2.0 + high / 2.0;
+            *if self.value(middle)? == first { &mut low } else { &mut high } = middle;
+        }
+        Some(Some([from.max(low - margin), to.min(high + margin)]))
+    }
+}
+
+/// `None` if there are more than `room`, or the budget runs out.
+fn changes(mut search: Search, span: Interval, room: usize) -> Option<Vec<Interval>> {
+    let (mut found, mut open) = (Vec::<Interval>::new(), vec![span]);
     while let Some(times @ [from, to]) = open.pop() {
-        if !is_in_doubt(times)? {
+        if !search.is_in_doubt(times)? {
             continue;
         }
         let (middle, uneven) = (from / 2.0 + to / 2.0, from + (to - from) / GOLDEN_RATIO);
         let is_least = middle <= from || middle >= to || to - from <= RESOLUTION * (span[1] - span[0]);
         // Where a function's last digits decide, halving would settle nothing.
-        let is_final =
-            is_least || is_in_doubt([from; 2])? && is_in_doubt([to; 2])? && is_in_doubt([uneven; 2])?;
+        let is_final = is_least
+            || search.is_in_doubt([from; 2])?
+                && search.is_in_doubt([to; 2])?
+                && search.is_in_doubt([uneven; 2])?;
         if !is_final {
-            open.extend([[middle, to], [from, middle]]);
+            let [low, high] = search.close_in(times)?.unwrap_or([middle; 2]);
+            open.extend([[high, to], [low, high], [from, low]].into_iter().filter(|[from, to]| from < to));
         } else if let Some(last) = found.last_mut().filter(|last| last[1] == from) {
             last[1] = to;
         } else if found.len() < room {

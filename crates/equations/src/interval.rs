@@ -64,7 +64,9 @@ fn binary(function: Binary, a: Interval, b: Interval) -> Interval {
         Binary::Pow if a[0] < 0.0 && (a[1] >= 0.0 || b[0] != b[1]) => ANYTHING,
         Binary::Atan2 if holds_zero(a) && b[0] <= 0.0 => [-PI, PI],
         Binary::Compare(Comparison::Equal | Comparison::NotEqual) if overlap => [0.0, 1.0],
-        _ => hull(a.map(|a| b.map(|b| function.apply(a, b))).as_flattened()),
+        _ => {
+            hull(&[(a[0], b[0]), (a[0], b[1]), (a[1], b[0]), (a[1], b[1])].map(|(a, b)| function.apply(a, b)))
+        }
     }
 }
 

@@ -20,6 +20,9 @@ const RESOLVED: f64 = 0.01;
 /// The most steps in which shorter steps may show the same growth.
 const LONGEST_COMPARISON: u64 = 4096;
 
+/// The steps of a first such comparison.
+const GLANCE: u64 = 2;
+
 const MOST_HALVINGS: i32 = 50;
 const BISECTIONS: usize = 6;
 
@@ -151,11 +154,23 @@ impl Trial<'_> {
             if growth >= RUNAWAY {
                 return Some((before, taken));
             }
-            if count >= patience && growth * (most as f64) < RUNAWAY * count as f64 {
+            let is_slow = growth * (most as f64) < RUNAWAY * count as f64;
+            if count >= patience
+                && (is_slow || self.effort == Effort::Quick && self.is_true(step, &disturbance, most))
+            {
                 break;
             }
         }
         None
+    }
+
+    /// Whether half steps make a disturbance grow as much, to within nothing that matters in `most` steps. Following a
+    /// true growth until it runs away can take longer than the solve.
+    fn is_true(&mut self, step: f64, disturbance: &[f64], most: u64) -> bool {
+        let [whole, halves] = [1, 2].map(|parts| {
+            self.growth(step / parts as f64, &mut disturbance.to_vec(), parts * GLANCE, RUNAWAY).0
+        });
+        (whole - halves) * (most as f64) < GLANCE as f64
     }
 
     /// The logarithm of a disturbance's growth in up to `count` steps, and the steps taken. It stops
@@ -198,5 +213,9 @@ fn largest(values: &[f64]) -> f64 {
 
 /// The root mean square.
 fn length(values: &[f64]) -> f64 {
-    (values.iter().map(|value| value * value).sum::<f64>() / values.len() as f64).sqrt()
+    // Several sums side by side, so that none waits for the last addition.
+    let (blocks, rest) = values.as_chunks::<8>();
+    let sums =
+        blocks.iter().fold([0.0; 8], |sums, block| std::array::from_fn(|i| sums[i] + block[i] * block[i]));
+    (rest.iter().map(|value| value * value).chain(sums).sum::<f64>() / values.len() as f64).sqrt()
 }
