@@ -69,9 +69,8 @@ impl Experiment {
     pub fn threads(&self, resources: &Resources) -> usize {
         let is_serial = self.setup.coarse.is_none() && !self.is_worth_rehearsing();
         let is_lone = is_serial && self.bands.is_none() && self.inference.is_none();
-        // Of one slice at a time, only a grid's fixed steps are shared out.
-        let is_shared = self.is_on_grid() && self.setup.fine.fixed().is_some();
-        let useful = if is_lone && !is_shared { 1 } else { resources.threads };
+        // Of one slice at a time, only a grid's steps are shared out.
+        let useful = if is_lone && !self.is_on_grid() { 1 } else { resources.threads };
         self.spec.threads.map_or(useful, |threads| threads.min(useful))
     }
 

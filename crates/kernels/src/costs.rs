@@ -6,7 +6,7 @@
 use paratime_equations::{Binary, Leaf, MAX_OPERATIONS, Node, System, Unary};
 
 use crate::Scheme;
-use crate::matrix::MOST_DENSE_UNKNOWNS;
+use crate::matrix::{MOST_DENSE_UNKNOWNS, Matrix, WIDEST};
 
 /// A solver does not turn to the stiff scheme by itself if the factors would have more entries than this.
 const MOST_FILL: f64 = 2e7;
@@ -23,6 +23,8 @@ pub struct Costs {
     entries: f64,
     /// How many times as many its factors have.
     spread: f64,
+    /// Whether they are a narrow band.
+    is_band: bool,
 }
 
 impl Costs {
@@ -41,19 +43,32 @@ impl Costs {
         let of_square = |side: f64| 1.7 * libm::log2(side + 2.0);
         let Some(longest) = grid.shape().into_iter().max() else {
             let (entries, spread) = (nodes.len() as f64, of_square(unknowns.sqrt()));
-            return Self { operations, unknowns, points: 0.0, entries, spread };
+            return Self { operations, unknowns, points: 0.0, entries, spread, is_band: false };
         };
         let read = |&root| graph.leaves(&[root]).filter(|leaf| matches!(leaf, Leaf::Variable(..))).count();
         let entries = (system.derivatives().iter().map(read).sum::<usize>() * grid.points()) as f64;
         let section = (grid.points() / longest) as f64;
         let spread = [1.0, of_square(section), 2.2 * section.sqrt()][grid.axes.len() - 1];
         let spread = spread * system.variables().len() as f64;
-        Self { operations, unknowns, points: grid.points() as f64, entries, spread }
+        // A line that is joined at its ends is twice as wide.
+        let width =
+            system.variables().len() * system.radius()[0].max(1) * (1 + usize::from(grid.axes[0].periodic));
+        let is_band = grid.axes.len() == 1 && width <= WIDEST;
+        Self { operations, unknowns, points: grid.points() as f64, entries, spread, is_band }
     }
 
     /// The same, once the Jacobian's entries have been counted.
     pub(crate) fn with_entries(self, entries: usize) -> Self {
         Self { entries: entries as f64, ..self }
+    }
+
+    /// The same, once its matrix is known.
+    pub(crate) fn with_matrix(self, matrix: &Matrix) -> Self {
+        let counted = Self { is_band: matrix.band().is_some(), ..self.with_entries(matrix.entries()) };
+        matrix.band().map_or(counted, |fill| Self {
+            spread: fill as f64 / (counted.entries + self.unknowns),
+            ..counted
+        })
     }
 
     /// The entries in the factors of the Jacobian.
@@ -98,6 +113,11 @@ impl Costs {
     /// One step of an embedded pair.
     pub(crate) fn explicit_step(&self, stages: usize) -> f64 {
         let stages = stages as f64;
+        if self.points > 0.0 {
+            return 100.0
+                + 1.5 * self.unknowns
+                + (stages + 1.0) * (self.fused_stage() + 0.02 * stages * self.unknowns);
+        }
         50.0 + stages * (self.call() + stages / 2.0 * (0.8 + 0.15 * self.unknowns))
     }
 
@@ -135,6 +155,8 @@ impl Costs {
         0.2 * self.jacobian_operations()
             + if self.is_dense() {
                 10.0 * size + 0.1 * size * size * size
+            } else if self.is_band {
+                fill * (1.5 + 0.1 * fill / size)
             } else {
                 fill * (25.0 + 0.07 * fill / size)
             }
@@ -142,6 +164,10 @@ impl Costs {
 
     fn solve(&self) -> f64 {
         let size = self.unknowns;
-        if self.is_dense() { 3.0 * size + 0.2 * size * size } else { 100.0 + 7.0 * size + 0.7 * self.fill() }
+        match (self.is_dense(), self.is_band) {
+            (true, _) => 3.0 * size + 0.2 * size * size,
+            (_, true) => 2.0 * size + 0.2 * self.fill(),
+            _ => 100.0 + 7.0 * size + 0.7 * self.fill(),
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use paratime_equations::System;
 
-use crate::adaptive::VECTORS;
+use crate::adaptive::{Pair, vectors};
 use crate::backend::REACH;
-use crate::grid::workspace_len;
+use crate::grid::{step_workspace_len, workspace_len};
 use crate::imex::KEPT_FACTORS;
+use crate::stage::Step;
 use crate::{AdaptiveScheme, Costs, Recipe, Scheme, Tableau};
 
 /// The peak memory of compiling, for each operation.
@@ -45,8 +46,15 @@ impl Footprint {
 
     /// The same for an adaptive scheme.
     pub fn of_adaptive(system: &System, scheme: AdaptiveScheme) -> Option<Self> {
-        let (costs, other_bytes) = (Costs::of(system), VECTORS * system.unknowns() * size_of::<f64>());
-        let explicit = Self { other_bytes, ..Self::explicit(system, costs, Tableau::EULER.into()) };
+        let (costs, other_bytes) =
+            (Costs::of(system), vectors(system) * system.unknowns() * size_of::<f64>());
+        let mut explicit = Self { other_bytes, ..Self::explicit(system, costs, Tableau::EULER.into()) };
+        if !system.grid().axes.is_empty() && scheme != AdaptiveScheme::Rodas5p {
+            explicit.operations *= 1 + Pair::DOP853.last;
+            explicit.shared_bytes += explicit.operations * COMPILE_BYTES;
+            explicit.thread_bytes +=
+                step_workspace_len(system, Step::embedded(&Pair::DOP853)) * size_of::<f64>();
+        }
         Some(match scheme {
             AdaptiveScheme::Rodas5p => explicit.with_jacobian(counted(system, costs)?),
             AdaptiveScheme::Switching if costs.can_factorise() => explicit.with_jacobian(costs),

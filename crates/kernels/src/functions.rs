@@ -10,6 +10,7 @@ use crate::grid::Workspace;
 use crate::ir::{Builder, Lowering};
 use crate::lanes::Lanes;
 use crate::matrix::Matrix;
+use crate::stage::Step;
 use crate::uniforms::Uniforms;
 use crate::{CompileError, Cursor, Inputs, Isa, Steps};
 
@@ -56,7 +57,8 @@ impl Function {
 pub(crate) enum Slopes {
     Plain(Function),
     OnGrid {
-        workspace: Box<dyn Lanes>,
+        /// Its step of length 1 ends on the slopes, but for those of held unknowns.
+        workspace: Box<Workspace>,
         /// The unknowns that boundary conditions hold.
         held: Arc<[usize]>,
     },
@@ -68,7 +70,7 @@ impl Slopes {
             return Function::compile(system, system.derivatives(), isa).map(Self::Plain);
         }
         Ok(Self::OnGrid {
-            workspace: Box::new(Workspace::for_slopes(system, isa)?),
+            workspace: Box::new(Workspace::of_step(system, Step::slope(), isa)?),
             held: system.held().into(),
         })
     }
@@ -86,7 +88,7 @@ impl Slopes {
         match self {
             Self::Plain(function) => slopes.copy_from_slice(function.call(time, state)),
             Self::OnGrid { workspace, held } => {
-                workspace.load(0, state, unit_step(time));
+                workspace.load(0, state, one_step(time, 1.0));
                 workspace.step(1);
                 workspace.read(0, slopes);
                 held.iter().for_each(|&unknown| slopes[unknown] = 0.0);
@@ -94,18 +96,23 @@ impl Slopes {
         }
     }
 
-    /// Sets the unknowns that boundary conditions hold.
+    /// The unknowns that boundary conditions hold.
+    pub(crate) fn held(&self) -> &[usize] {
+        if let Self::OnGrid { held, .. } = self { held } else { &[] }
+    }
+
+    /// Sets those.
     pub(crate) fn hold(&mut self, time: f64, state: &mut [f64]) {
         if let Self::OnGrid { workspace, held } = self
             && !held.is_empty()
         {
-            workspace.carry(state, unit_step(time), 0);
+            workspace.carry(state, one_step(time, 1.0), 0);
         }
     }
 }
 
-fn unit_step(start: f64) -> Cursor {
-    Cursor { steps: Steps { start, size: 1.0, count: 1, number: 0 }, ..Cursor::default() }
+pub(crate) fn one_step(start: f64, size: f64) -> Cursor {
+    Cursor { steps: Steps { start, size, count: 1, number: 0 }, ..Cursor::default() }
 }
 
 /// The exact partial derivatives of the right-hand side.

@@ -3,6 +3,7 @@
 //! A small system keeps the quantities in registers across a whole step, and a grid keeps them in
 //! arrays between stages. The newest slope is always added last, as it is the last to be ready.
 
+use crate::adaptive::{Pair, Terms};
 use crate::ir::{Builder, Scaled, Value};
 use crate::{Recipe, Scheme, Tableau};
 
@@ -17,6 +18,8 @@ pub(crate) enum Quantity {
     Sum(usize),
     /// The slope from so many steps back. It is read before a stage and replaced after it.
     Earlier(usize),
+    /// One of an embedded pair's estimates of the step's error. The last stage gives them.
+    Error(usize),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -77,6 +80,24 @@ impl Step {
     /// The step that ends on its length times the slope.
     pub(crate) fn slope() -> Self {
         Self { stages: vec![Stage::only(None, vec![(Weight::OfStep(1.0), Quantity::Slope(0))])] }
+    }
+
+    /// The step of an embedded pair, up to the last slope that its estimates need.
+    pub(crate) fn embedded(pair: &Pair) -> Self {
+        let update = |target, base, terms: Terms| {
+            let terms = terms.iter().map(|&(slope, share)| (Weight::OfStep(share), Quantity::Slope(slope)));
+            Update { target, base, terms: terms.collect() }
+        };
+        let last =
+            pair.errors.iter().flat_map(|terms| *terms).map(|term| term.0).fold(pair.last - 1, usize::max);
+        let stage = |index: usize| {
+            let (from, terms) = if index == pair.last { (index, &[][..]) } else { (0, pair.a[index + 1]) };
+            let mut updates = vec![update(Quantity::State(index + 1), Some(Quantity::State(from)), terms)];
+            let errors = pair.errors.iter().enumerate().filter(|_| index == last);
+            updates.extend(errors.map(|(number, terms)| update(Quantity::Error(number), None, terms)));
+            Stage { index, time: pair.c[index], updates, noisy_order: None, drawn_order: None }
+        };
+        Self { stages: (0..=last).map(stage).collect() }
     }
 
     /// The step that fills a multistep scheme's earlier slopes. RK4 is accurate enough up to order 5.

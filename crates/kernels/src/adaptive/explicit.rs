@@ -23,18 +23,21 @@ impl Pair {
     ) -> f64 {
         self.take_stages(slopes, vectors, span, 1..self.last + 1);
         vectors.weigh(allowance);
-        let mut squared = |terms| {
-            combine(&mut vectors.scratch, None, span[1] - span[0], terms, &vectors.rows);
+        sharpened(self, |number| {
+            combine(&mut vectors.scratch, None, span[1] - span[0], self.errors[number], &vectors.rows);
             vectors.mean_square(&vectors.scratch)
-        };
-        let (cruder, error) = (self.errors.get(1).map(|terms| squared(terms)), squared(self.errors[0]));
-        cruder.filter(|_| error > 0.0).map_or(error, |cruder| error * (error / (error + 0.01 * cruder)))
+        })
     }
 
     /// Whether the step just taken was near its stability limit. Its last two stages are at the same
     /// time, and differ mostly along the stiffest direction, so their slopes give its rate.
-    pub(super) fn is_strained(&self, vectors: &Vectors, size: f64) -> bool {
-        let of_slopes = vectors.mean_square_gap(vectors.row(self.last), vectors.row(self.last - 1));
+    pub(super) fn is_strained(&self, vectors: &Vectors, [from, to]: [f64; 2]) -> bool {
+        self.is_near_limit(vectors, self.last, to - from)
+    }
+
+    /// The slopes at `next` and at `stage` are in this row and the one before.
+    pub(super) fn is_near_limit(&self, vectors: &Vectors, row: usize, size: f64) -> bool {
+        let of_slopes = vectors.mean_square_gap(vectors.row(row), vectors.row(row - 1));
         let of_states = vectors.mean_square_gap(&vectors.next, &vectors.stage);
         size.abs() * of_slopes.sqrt() > STRAINED * self.stability_limit * of_states.sqrt()
     }
@@ -78,4 +81,10 @@ impl Pair {
             slopes.evaluate(time, &at.as_flattened()[..*unknowns], slope);
         }
     }
+}
+
+/// The square of a step's error, given that of each of the pair's estimates. The first is asked for last.
+pub(super) fn sharpened(pair: &Pair, mut squared: impl FnMut(usize) -> f64) -> f64 {
+    let (cruder, error) = ((pair.errors.len() > 1).then(|| squared(1)), squared(0));
+    cruder.filter(|_| error > 0.0).map_or(error, |cruder| error * (error / (error + 0.01 * cruder)))
 }

@@ -4,6 +4,7 @@
 //! the machine nor on where it was paused.
 
 mod explicit;
+mod fused;
 mod pace;
 mod pair;
 mod rosenbrock;
@@ -17,16 +18,22 @@ use std::time::Instant;
 use paratime_equations::System;
 use paratime_propagator::{Leg, Propagator, Status};
 
-use self::pair::Pair;
+use self::fused::Fused;
+pub(crate) use self::pair::Pair;
 use self::rosenbrock::Rosenbrock;
 use self::vectors::Allowance;
+pub(crate) use self::vectors::Terms;
 use self::worker::Worker;
 use crate::drive::in_turn;
 use crate::functions::{Jacobian, Slopes};
+use crate::grid::Workspace;
+use crate::stage::Step;
 use crate::{Breaks, CompileError, Costs, Isa};
 
-/// The states' worth of working memory that a thread needs.
-pub(crate) const VECTORS: usize = explicit::ROWS + vectors::NAMED_VECTORS;
+/// The states' worth of working memory that a thread needs, beside a grid's kernels.
+pub(crate) fn vectors(system: &System) -> usize {
+    vectors::NAMED_VECTORS + if system.grid().axes.is_empty() { explicit::ROWS } else { rosenbrock::ROWS }
+}
 
 /// From this tolerance up, the pair of order 5 is the cheaper one.
 const LOOSE: f64 = 1e-6;
@@ -104,7 +111,8 @@ pub enum Cause {
     TooManySteps,
 }
 
-/// An adaptive scheme compiled for one system. Each thread of the current rayon pool takes whole legs.
+/// An adaptive scheme compiled for one system. Each thread of the current rayon pool takes whole legs, or
+/// shares the explicit steps of a grid's lone one.
 pub struct Adaptive<'a> {
     shared: Shared<'a>,
     workers: Vec<Worker>,
@@ -180,6 +188,8 @@ impl Propagator for Adaptive<'_> {
         while self.workers.len() < count {
             self.workers.push(self.workers[0].clone());
         }
+        self.workers[0].threads = if count == 1 { rayon::current_num_threads() } else { 1 };
+        self.workers[1..].iter_mut().for_each(|worker| worker.threads = 1);
         in_turn(&mut self.workers[..count], &mut open, deadline, |worker, leg| {
             worker.advance(&self.shared, leg, deadline).ok();
         });
@@ -200,8 +210,11 @@ impl Shared<'_> {
         self.rosenbrock.get_or_init(|| compile_rosenbrock(self.system, self.isa)).as_ref().ok()
     }
 
-    fn rows(&self) -> usize {
-        self.pair().a.len().max(rosenbrock::ROWS)
+    /// `None` unless there is a grid and a use for explicit steps.
+    fn fuse(&self) -> Option<Fused> {
+        let is_wanted = !self.system.grid().axes.is_empty() && self.control.scheme != AdaptiveScheme::Rodas5p;
+        let compile = || Workspace::of_step(self.system, Step::embedded(self.pair()), self.isa).ok();
+        Some(Fused { pair: self.pair(), workspace: is_wanted.then(compile)?? })
     }
 
     fn allowance(&self) -> Allowance {

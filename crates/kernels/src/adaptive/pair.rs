@@ -4,15 +4,15 @@ use super::vectors::Terms;
 
 /// An explicit scheme that estimates its own error.
 #[derive(Debug)]
-pub(super) struct Pair {
+pub(crate) struct Pair {
     /// For each stage, the weights of the slopes before it. Stage `last` is the end of the step, and
     /// any after it serve the dense output alone.
-    pub(super) a: &'static [Terms],
+    pub(crate) a: &'static [Terms],
     /// Each stage's time, as a share of the step.
-    pub(super) c: &'static [f64],
-    pub(super) last: usize,
+    pub(crate) c: &'static [f64],
+    pub(crate) last: usize,
     /// The error estimate, and any of lower order that sharpens it.
-    pub(super) errors: &'static [Terms],
+    pub(crate) errors: &'static [Terms],
     /// The power of the step size that the estimate grows with.
     pub(super) error_order: f64,
     /// The terms of the interpolant beyond the cubic through both ends and their slopes.
@@ -52,7 +52,7 @@ impl Pair {
 
     /// Of order 8, with dense output of order 7, in the form of Hairer, Nørsett and Wanner.
     #[rustfmt::skip]
-    pub(super) const DOP853: Self = Self {
+    pub(crate) const DOP853: Self = Self {
         a: &[
             &[],
             &[(0, 0.05260015195876773)],

@@ -53,7 +53,6 @@ impl Shared<'_> {
 
     /// How many explicit steps a stiff one costs; `None` if the Jacobian is too large.
     fn cost_ratio(&self) -> Option<f64> {
-        let entries = self.rosenbrock()?.matrix.entries();
-        Some(self.costs.with_entries(entries).stiff_step() / self.explicit_cost())
+        Some(self.costs.with_matrix(&self.rosenbrock()?.matrix).stiff_step() / self.explicit_cost())
     }
 }

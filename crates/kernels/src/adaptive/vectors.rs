@@ -10,7 +10,7 @@ const WIDTH: usize = 4;
 pub(super) type Block = [f64; WIDTH];
 
 /// A weighted sum of rows: the index of each, with its weight.
-pub(super) type Terms = &'static [(usize, f64)];
+pub(crate) type Terms = &'static [(usize, f64)];
 
 /// The vectors that it holds beside its rows.
 pub(super) const NAMED_VECTORS: usize = 6;

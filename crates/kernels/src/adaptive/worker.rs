@@ -4,12 +4,14 @@ use std::time::Instant;
 
 use paratime_propagator::{Leg, State, Status, is_finite};
 
+use super::fused::{self, Fused};
 use super::pace::Pace;
 use super::rosenbrock::{self, Rosenbrock};
 use super::vectors::{Allowance, Vectors, combine};
 use super::{AdaptiveScheme, Cause, Shared, Stall};
 use crate::breaks::ROUNDING;
 use crate::functions::Slopes;
+use crate::lanes::Lanes;
 
 /// Estimated nanoseconds between looks at the clock.
 const CHUNK_COST: f64 = 30_000.0;
@@ -25,6 +27,10 @@ pub(super) struct Worker {
     slopes: Slopes,
     vectors: Vectors,
     rosenbrock: Option<Rosenbrock>,
+    /// If there is one, it takes the explicit steps, and the slope at the state is found only where it is needed.
+    fused: Option<Fused>,
+    /// How many may share those steps.
+    pub(super) threads: usize,
     pace: Pace,
     /// The length of a step that the other scheme is about to be given.
     trial: f64,
@@ -32,7 +38,15 @@ pub(super) struct Worker {
 
 impl Worker {
     pub(super) fn new(slopes: Slopes, unknowns: usize) -> Self {
-        Self { slopes, vectors: Vectors::new(unknowns), rosenbrock: None, pace: Pace::default(), trial: 0.0 }
+        Self {
+            slopes,
+            vectors: Vectors::new(unknowns),
+            rosenbrock: None,
+            fused: None,
+            threads: 1,
+            pace: Pace::default(),
+            trial: 0.0,
+        }
     }
 
     pub(super) fn hold(&mut self, time: f64, state: &mut [f64]) {
@@ -74,7 +88,12 @@ impl Worker {
                 *peak = value.abs().max(scale);
             }
         }
-        self.vectors.reserve_rows(shared.rows());
+        if self.fused.as_ref().is_none_or(|fused| fused.pair.last != shared.pair().last) {
+            self.fused = shared.fuse();
+        }
+        self.fused.iter_mut().for_each(|fused| fused.workspace.use_threads(self.threads));
+        let is_explicit = self.fused.is_none() && shared.control.scheme != AdaptiveScheme::Rodas5p;
+        self.vectors.reserve_rows(if is_explicit { shared.pair().a.len() } else { fused::ROWS });
         self.trial = 0.0;
     }
 
@@ -119,11 +138,10 @@ impl Worker {
         let allowance = shared.allowance();
         let of_peak = if is_shortest { allowance.relative } else { allowance.of_peak };
         let error = self.attempt(shared, is_stiff, span, Allowance { of_peak, ..allowance });
-        let passes =
-            error <= 1.0 && (!is_trial || is_stiff || !shared.pair().is_strained(&self.vectors, size));
+        let passes = error <= 1.0 && (!is_trial || is_stiff || !self.is_strained(shared, span));
         if !passes && is_shortest && !is_trial {
             let is_lost = !is_finite(self.vectors.next.as_flattened()) || error.is_nan();
-            return Err(self.stall(if is_lost { Cause::NotFinite } else { Cause::Underflow }));
+            return Err(self.stall(from, if is_lost { Cause::NotFinite } else { Cause::Underflow }));
         }
         (leg.steps, leg.stiff_steps) = (leg.steps + 1, leg.stiff_steps + u64::from(is_stiff));
         if is_trial {
@@ -136,8 +154,8 @@ impl Worker {
         }
         if passes {
             if shared.is_trial_due(&self.pace, leg) {
-                let is_strained = || shared.pair().is_strained(&self.vectors, size);
-                self.trial = shared.trial_size(&self.pace, is_strained, (end - to).abs()).unwrap_or(0.0);
+                let (pace, is_strained) = (self.pace, || self.is_strained(shared, span));
+                self.trial = shared.trial_size(&pace, is_strained, (end - to).abs()).unwrap_or(0.0);
                 shared.schedule_trial(&mut self.pace, leg, None);
             }
             self.sample_inside(shared, leg, is_stiff, span)?;
@@ -149,8 +167,11 @@ impl Worker {
 
     /// Puts the end of a step in `next`, and gives the square of its error as a share of what is allowed.
     fn attempt(&mut self, shared: &Shared, is_stiff: bool, span: [f64; 2], allowance: Allowance) -> f64 {
-        if !is_stiff {
-            return shared.pair().step(&mut self.slopes, &mut self.vectors, span, allowance);
+        match &mut self.fused {
+            Some(_) if is_stiff => self.find_slope(span[0]),
+            Some(fused) => return fused.step(self.slopes.held(), &mut self.vectors, span, allowance),
+            None if is_stiff => {}
+            None => return shared.pair().step(&mut self.slopes, &mut self.vectors, span, allowance),
         }
         if self.stiff_step(shared, span).is_none() {
             return f64::NAN;
@@ -160,8 +181,16 @@ impl Worker {
         self.vectors.mean_square(self.vectors.row(rosenbrock::ROWS - 1))
     }
 
+    fn is_strained(&mut self, shared: &Shared, span: [f64; 2]) -> bool {
+        match &self.fused {
+            Some(fused) => fused.is_strained(&mut self.slopes, &mut self.vectors, span),
+            None => shared.pair().is_strained(&self.vectors, span),
+        }
+    }
+
     fn stiff_step(&mut self, shared: &Shared, span: [f64; 2]) -> Option<()> {
         if self.rosenbrock.is_none() {
+            self.vectors.reserve_rows(rosenbrock::ROWS);
             self.rosenbrock = shared.rosenbrock().cloned();
         }
         self.rosenbrock.as_mut()?.step(&mut self.slopes, &mut self.vectors, span)
@@ -169,6 +198,9 @@ impl Worker {
 
     fn accept(&mut self, shared: &Shared, is_stiff: bool, time: f64) {
         self.vectors.accept();
+        if self.fused.is_some() {
+            return;
+        }
         if is_stiff {
             self.find_slope(time);
         } else {
@@ -223,13 +255,14 @@ impl Worker {
         }
         if is_hopeless {
             self.vectors.weigh_state(shared.allowance());
-            return Err(self.stall(Cause::TooManySteps));
+            return Err(self.stall(leg.time, Cause::TooManySteps));
         }
         Ok(())
     }
 
     /// Blames the unknown that changes the most for the error that it may have.
-    fn stall(&self, cause: Cause) -> Stall {
+    fn stall(&mut self, time: f64, cause: Cause) -> Stall {
+        self.find_slope(time);
         let Vectors { unknowns, next, weights, .. } = &self.vectors;
         let (slope, next, weights) =
             (self.vectors.row(0).as_flattened(), next.as_flattened(), weights.as_flattened());
@@ -257,19 +290,18 @@ impl Worker {
         is_stiff: bool,
         span: [f64; 2],
     ) -> Result<(), Stall> {
-        if !is_stiff && next_sample_by(leg, span[1]).is_some() {
+        if !is_stiff && self.fused.is_none() && next_sample_by(leg, span[1]).is_some() {
             shared.pair().prepare_output(&mut self.slopes, &mut self.vectors, span);
         }
         while let Some(sample) = next_sample_by(leg, span[1]) {
-            let reached = match is_stiff {
-                true => self.stiff_step(shared, [span[0], sample]).is_some(),
-                false => {
-                    shared.pair().interpolate(&mut self.vectors, span, sample);
-                    true
-                }
-            };
+            let mut reached = true;
+            match &mut self.fused {
+                _ if is_stiff => reached = self.stiff_step(shared, [span[0], sample]).is_some(),
+                Some(fused) => fused.reach(&mut self.vectors, [span[0], sample]),
+                None => shared.pair().interpolate(&mut self.vectors, span, sample),
+            }
             if !reached || !is_finite(self.vectors.stage.as_flattened()) {
-                return Err(self.stall(Cause::NotFinite));
+                return Err(self.stall(span[0], Cause::NotFinite));
             }
             self.record(leg, sample);
         }

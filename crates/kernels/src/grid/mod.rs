@@ -16,8 +16,14 @@ use paratime_equations::System;
 
 pub(crate) use self::workspace::Workspace;
 use crate::Recipe;
+use crate::stage::Step;
 
 /// The doubles in one thread's working memory.
 pub(crate) fn workspace_len(system: &System, recipe: Recipe) -> usize {
     plan::Plan::new(system, recipe).len()
+}
+
+/// The same for a step that is no recipe's.
+pub(crate) fn step_workspace_len(system: &System, step: Step) -> usize {
+    plan::Plan::of_step(system, step).len()
 }

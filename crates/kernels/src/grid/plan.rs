@@ -54,9 +54,9 @@ impl Plan {
         Self::with_step(system, recipe, Step::main(recipe))
     }
 
-    /// The plan of a step that gives the slopes.
-    pub(super) fn for_slopes(system: &System) -> Self {
-        Self::with_step(system, Tableau::EULER.into(), Step::slope())
+    /// The plan of a step that has no noise and keeps no slopes.
+    pub(super) fn of_step(system: &System, step: Step) -> Self {
+        Self::with_step(system, Tableau::EULER.into(), step)
     }
 
     fn with_step(system: &System, recipe: Recipe, main: Step) -> Self {
@@ -127,7 +127,9 @@ fn place(stages: Vec<Stage>) -> Vec<PlacedStage> {
         let later = &stages[stage.index + 1..];
         let is_needed = |quantity: Quantity| {
             let reads = |later: &Stage| later.reads().any(|read| read == quantity);
-            quantity == Quantity::State(stage.index + 1) || later.iter().any(reads)
+            matches!(quantity, Quantity::Error(_))
+                || quantity == Quantity::State(stage.index + 1)
+                || later.iter().any(reads)
         };
         let mut buffers = live.clone();
         // What is read only point by point may be overwritten at once. The stencil's input may not.
@@ -142,5 +144,7 @@ fn place(stages: Vec<Stage>) -> Vec<PlacedStage> {
         live.retain(|&quantity, _| is_needed(quantity));
         PlacedStage { stage: stage.clone(), buffers }
     };
-    stages.iter().map(place_stage).collect()
+    let placed: Vec<_> = stages.iter().map(place_stage).collect();
+    assert_eq!(placed[placed.len() - 1].output(), 0, "a step ends where the next one starts");
+    placed
 }

@@ -13,6 +13,7 @@ use super::plan::Plan;
 use super::sweep::{Stint, Sweeper};
 use crate::backend::{Aligned, Shared};
 use crate::lanes::{CHUNK_CYCLES, Cursor, Lanes};
+use crate::stage::{Quantity, Step};
 use crate::uniforms::Uniforms;
 use crate::{CompileError, Inputs, Isa, Recipe};
 
@@ -53,9 +54,8 @@ impl Workspace {
         Self::of_plan(system, Plan::new(system, recipe), isa)
     }
 
-    /// One whose step of length 1 ends on the slopes, but for those of held unknowns.
-    pub(crate) fn for_slopes(system: &System, isa: Isa) -> Result<Self, CompileError> {
-        Self::of_plan(system, Plan::for_slopes(system), isa)
+    pub(crate) fn of_step(system: &System, step: Step, isa: Isa) -> Result<Self, CompileError> {
+        Self::of_plan(system, Plan::of_step(system, step), isa)
     }
 
     fn of_plan(system: &System, plan: Plan, isa: Isa) -> Result<Self, CompileError> {
@@ -78,6 +78,18 @@ impl Workspace {
     /// How many threads one slice can keep busy.
     pub(crate) fn useful_threads(&self) -> usize {
         ((self.compiled.stage_cycles / SLAB_CYCLES) as usize).max(1)
+    }
+
+    /// One of the error estimates of the embedded step that it has just taken. It is of no meaning for held unknowns.
+    pub(crate) fn read_error(&self, number: usize, values: &mut [f64]) {
+        let stages = &self.compiled.plan.main.stages;
+        self.read_buffer(stages[stages.len() - 1].buffers[&Quantity::Error(number)], values);
+    }
+
+    fn read_buffer(&self, buffer: usize, values: &mut [f64]) {
+        let rows = values.chunks_exact_mut(self.compiled.plan.layout.row_len());
+        rows.zip(self.compiled.rows(buffer))
+            .for_each(|(values, row)| values.copy_from_slice(&self.memory[row]));
     }
 
     fn step_alone(&mut self, count: u64) {
@@ -104,6 +116,13 @@ impl Workspace {
             // SAFETY: there are no more slabs than threads, and each thread takes its own.
             unsafe { sweeper.lock().expect("a panic ends the solve").run(memory, &stint, Some(&barrier)) }
         });
+    }
+}
+
+/// A clone has memory of its own, with no values in it.
+impl Clone for Workspace {
+    fn clone(&self) -> Self {
+        Self::new(self.compiled.clone(), self.sweeper.clone(), self.startup.clone(), self.uniforms.clone())
     }
 }
 
@@ -150,11 +169,7 @@ impl Lanes for Workspace {
     }
 
     fn read(&self, _: usize, values: &mut [f64]) {
-        let plan = &self.compiled.plan;
-        let rows = self.compiled.rows(plan.main.stages[self.position].input());
-        for (values, row) in values.chunks_exact_mut(plan.layout.row_len()).zip(rows) {
-            values.copy_from_slice(&self.memory[row]);
-        }
+        self.read_buffer(self.compiled.plan.main.stages[self.position].input(), values);
     }
 
     fn set_inputs(&mut self, inputs: &Inputs) {
@@ -170,12 +185,7 @@ impl Lanes for Workspace {
     }
 
     fn fork(&self) -> Box<dyn Lanes> {
-        Box::new(Self::new(
-            self.compiled.clone(),
-            self.sweeper.clone(),
-            self.startup.clone(),
-            self.uniforms.clone(),
-        ))
+        Box::new(self.clone())
     }
 
     fn use_threads(&mut self, threads: usize) {

@@ -56,20 +56,20 @@ impl Planner<'_, '_> {
     /// Times the fine solver for about `time` on one slice, and as long on a batch.
     pub(in crate::run) fn time_fine(&mut self, time: Duration) -> Result<Speeds, Failure> {
         let (threads, span) = (rayon::current_num_threads(), self.experiment.span());
-        let Some(fixed) = self.experiment.setup.fine.fixed() else {
-            return Ok(Speeds {
-                serial: self.time_adaptive(4 * time)?,
-                batch: threads,
-                granule: threads,
-                slowdown: 1.0,
-            });
-        };
-        self.fine.set(Setting::Steps(self.experiment.schedule(&span, fixed.longest_step)));
+        let (fixed, setting) = (self.experiment.setup.fine.fixed(), self.fine.setting());
+        self.fine
+            .set(fixed.map_or(setting, |fixed| {
+                Setting::Steps(self.experiment.schedule(&span, fixed.longest_step))
+            }));
         let batch = self.fine.stepper().map_or(threads, |stepper| stepper.best_batch());
         let lone = self.seconds_per_step(1, time)?;
         let slowdown = if batch > 1 { (self.seconds_per_step(batch, time)? / lone).max(1.0) } else { 1.0 };
         let granule = if batch > threads { threads * self.resources.isa.width() } else { threads };
-        Ok(Speeds { serial: lone * fixed.schedule.total() as f64, batch, granule, slowdown })
+        let serial = match fixed {
+            Some(fixed) => lone * fixed.schedule.total() as f64,
+            None => self.time_adaptive(4 * time)?,
+        };
+        Ok(Speeds { serial, batch, granule, slowdown })
     }
 
     fn seconds_per_step(&mut self, legs: usize, time: Duration) -> Result<f64, Failure> {

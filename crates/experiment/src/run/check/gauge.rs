@@ -195,7 +195,7 @@ impl Gauge<'_, '_, '_> {
     }
 }
 
-fn scaled(control: Control, factor: f64) -> Control {
+pub(super) fn scaled(control: Control, factor: f64) -> Control {
     let (relative, absolute) =
         ((control.relative * factor).max(TIGHTEST), control.absolute.map(|atol| atol * factor));
     Control { relative, absolute, ..control }

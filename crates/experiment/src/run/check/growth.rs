@@ -10,9 +10,6 @@ use super::gauge::Gauge;
 use crate::Failure;
 use crate::run::engine::Setting;
 
-/// The neighbour's distance, relative to each variable's largest size.
-const DISTANCE: f64 = 1e-7;
-
 /// Growth, as a logarithm, from which it counts as chaos if it keeps up; and past which it stops looking.
 const CHAOTIC: f64 = 7.0;
 const ENOUGH: f64 = 45.0;
@@ -28,10 +25,10 @@ const NEGLIGIBLE: f64 = 1e-11;
 
 impl Gauge<'_, '_, '_> {
     /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch,
-    /// and `shortest` is the least that one can be.
+    /// and `shortest` is the least that one can be. `distance` is the neighbour's, relative to each variable's largest size.
     pub(super) fn growth_rate(
         &mut self,
-        shortest: f64,
+        [shortest, distance]: [f64; 2],
         setting: impl Fn([f64; 2]) -> Setting,
     ) -> Result<Option<f64>, Failure> {
         let ([start, end], points) = (self.experiment.span(), self.experiment.system.grid().points());
@@ -43,7 +40,7 @@ impl Gauge<'_, '_, '_> {
         while time != end && growth < ENOUGH && self.affords(2) {
             if direction.iter().all(|&part| part == 0.0) {
                 direction =
-                    state.iter().map(|value| DISTANCE * value * random.random_range(-1.0..1.0)).collect();
+                    state.iter().map(|value| distance * value * random.random_range(-1.0..1.0)).collect();
             }
             let span = [
                 time,
@@ -62,7 +59,7 @@ impl Gauge<'_, '_, '_> {
             let factor = Some(after / before).filter(|factor| factor.is_normal()).unwrap_or(0.0);
             direction
                 .iter_mut()
-                .for_each(|part| *part = if after.is_normal() { *part * (DISTANCE / after) } else { 0.0 });
+                .for_each(|part| *part = if after.is_normal() { *part * (distance / after) } else { 0.0 });
             // Errors arise all along, so those that have died away are of no account.
             growth = (growth + libm::log(factor)).max(0.0);
             (time, state) = (span[1], own.state.clone());

@@ -11,6 +11,7 @@ use paratime_kernels::{Control, Inputs};
 use paratime_parareal::Solution;
 use serde::{Deserialize, Serialize};
 
+use self::gauge::scaled;
 use super::engine::Setting;
 use super::{Phase, Run};
 use crate::Failure;
@@ -29,8 +30,10 @@ const GROWING_STRETCHES: f64 = 12.0;
 /// Round-off is measured once it could pile up to this.
 const NOTABLE_ROUND_OFF: f64 = 1e-9;
 
-/// The tolerance with which the growth of errors is followed.
-const GROWTH_TOLERANCE: f64 = 1e-9;
+/// The tightest and the loosest tolerance with which the growth of errors is followed. The neighbour is so many
+/// times further away, or the solver's own errors, as at a corner in the equations, would pass for growth.
+const GROWTH_TOLERANCES: [f64; 2] = [1e-9, 1e-7];
+const GROWTH_DISTANCE: f64 = 1e3;
 
 /// The most states of the solution that the check looks at.
 const LANDMARKS: usize = 16;
@@ -178,18 +181,21 @@ impl<'a, 'r> Run<'a, 'r> {
 
     /// An adaptive solver is the cheapest way along an ODE's solution. A grid keeps to its own, with `step`.
     fn growth_rate(&mut self, budget: f64, step: f64) -> Result<Option<f64>, Failure> {
-        let (experiment, usual) = (self.experiment, Control::new(GROWTH_TOLERANCE));
+        let (experiment, [tightest, loosest]) = (self.experiment, GROWTH_TOLERANCES);
+        let sizes = |tolerance: f64| [step, GROWTH_DISTANCE * tolerance];
         match experiment.setup.fine.stepping {
             Stepping::Adaptive(control) => {
-                let control = Control { relative: control.relative.max(usual.relative), ..control };
-                self.gauge(budget).growth_rate(step, |_| Setting::Tolerances(control))
+                let control = scaled(control, control.relative.clamp(tightest, loosest) / control.relative);
+                self.gauge(budget).growth_rate(sizes(control.relative), |_| Setting::Tolerances(control))
             }
-            Stepping::Fixed(_) if experiment.is_on_grid() => {
-                self.gauge(budget).growth_rate(step, |span| Setting::Steps(experiment.schedule(&span, step)))
-            }
+            Stepping::Fixed(_) if experiment.is_on_grid() => self
+                .gauge(budget)
+                .growth_rate(sizes(tightest), |span| Setting::Steps(experiment.schedule(&span, step))),
             Stepping::Fixed(_) => {
+                let usual = Control::new(tightest);
                 let engine = &mut experiment.engine(&Stepping::Adaptive(usual), self.resources.isa, 1)?;
-                Gauge { engine, ..self.gauge(budget) }.growth_rate(step, |_| Setting::Tolerances(usual))
+                Gauge { engine, ..self.gauge(budget) }
+                    .growth_rate(sizes(tightest), |_| Setting::Tolerances(usual))
             }
         }
     }
