@@ -7,7 +7,7 @@
 use std::f64::consts::GOLDEN_RATIO;
 
 use crate::interval::Interval;
-use crate::{Binary, Comparison, Dependence, Evaluator, Graph, MAX_EVENTS, Node, NodeId, System, Unary};
+use crate::{Binary, Comparison, Evaluator, Graph, Leaf, MAX_EVENTS, Node, NodeId, System, Unary};
 
 /// The operations that a search may take, for each event that it has room for.
 const OPERATIONS_PER_EVENT: usize = 1000;
@@ -27,58 +27,57 @@ pub struct Events {
     pub is_partial: bool,
 }
 
+/// An expression of the time and the position which is constant in pieces, and a place to follow it at.
+#[derive(PartialEq)]
+pub(crate) struct Switch {
+    pub(crate) id: NodeId,
+    pub(crate) place: Vec<f64>,
+}
+
 impl System {
     /// The jumps and kinks in `span`, from conditions, `floor`, `sign`, `abs`, `min` and `max`: up to
     /// [`MAX_EVENTS`] of them.
     pub fn jumps(&mut self, span: [f64; 2]) -> Events {
-        self.events(span, MAX_EVENTS, |graph, id| match graph[id] {
-            Node::Unary(Unary::Floor | Unary::Sign, _) | Node::Binary(Binary::Compare(_), ..) => Some(id),
-            Node::Unary(Unary::Abs, a) => Some(graph.unary(Unary::Sign, a)),
-            Node::Binary(Binary::Min | Binary::Max, a, b) => Some(graph.less(a, b)),
-            Node::If(condition, ..) if !matches!(graph[condition], Node::Binary(Binary::Compare(_), ..)) => {
-                let zero = graph.constant(0.0);
-                Some(graph.binary(Binary::Compare(Comparison::NotEqual), condition, zero))
-            }
-            _ => None,
-        })
-    }
-
-    /// The middles of what may be smooth pulses or ramps, such as `exp(-(t - 5)^2/w)`. An adaptive step
-    /// that has grown long would otherwise pass over a narrow one unawares.
-    pub fn pulses(&mut self, span: [f64; 2], most: usize) -> Events {
-        self.events(span, most, |graph, id| match graph[id] {
-            Node::Unary(Unary::Cosh | Unary::Tanh | Unary::Atan, a) => Some(graph.unary(Unary::Sign, a)),
-            Node::Binary(Binary::Mul, a, b) if a == b => Some(graph.unary(Unary::Sign, a)),
-            _ => None,
-        })
-    }
-
-    /// `switch` gives the expression whose changes are a node's events, if it has any.
-    fn events(
-        &mut self,
-        span: [f64; 2],
-        most: usize,
-        switch: fn(&mut Graph, NodeId) -> Option<NodeId>,
-    ) -> Events {
         let roots = self.roots();
         let graph = self.graph_mut();
-        let mut timed = graph.walk(&roots, |id| !graph.dependence(id).time);
-        timed.retain(|&id| graph.dependence(id).time);
-        let mut switches: Vec<NodeId> = timed.into_iter().filter_map(|id| switch(graph, id)).collect();
-        switches.retain(|&id| graph.dependence(id) == Dependence { time: true, ..Dependence::default() });
-        switches.sort_unstable();
-        switches.dedup();
+        let timed = graph.walk(&roots, |id| !graph.dependence(id).time);
+        let switch = |id| {
+            let id = match graph[id] {
+                _ if !graph.dependence(id).time => return None,
+                Node::Unary(Unary::Floor | Unary::Sign, _) | Node::Binary(Binary::Compare(_), ..) => id,
+                Node::Unary(Unary::Abs, a) => graph.unary(Unary::Sign, a),
+                Node::Binary(Binary::Min | Binary::Max, a, b) => graph.less(a, b),
+                Node::If(condition, ..)
+                    if !matches!(graph[condition], Node::Binary(Binary::Compare(_), ..)) =>
+                {
+                    let zero = graph.constant(0.0);
+                    graph.binary(Binary::Compare(Comparison::NotEqual), condition, zero)
+                }
+                _ => return None,
+            };
+            graph.dependence(id).is_time_alone().then_some(Switch { id, place: Vec::new() })
+        };
+        let switches = timed.into_iter().filter_map(switch).collect();
+        Events::of(graph, switches, span, MAX_EVENTS)
+    }
+}
 
-        let (mut events, mut budget) = (Events::default(), most * OPERATIONS_PER_EVENT);
+impl Events {
+    /// Up to `most` changes of some switches.
+    pub(crate) fn of(graph: &Graph, mut switches: Vec<Switch>, span: [f64; 2], most: usize) -> Self {
+        switches.sort_by_key(|switch| switch.id);
+        switches.dedup();
+        let (mut events, mut budget) = (Self::default(), most * OPERATIONS_PER_EVENT);
         let span = [span[0].min(span[1]), span[0].max(span[1])];
-        for id in switches {
-            let room = most - events.times.len();
+        for Switch { id, place } in switches {
             let found = (budget > 0).then(|| {
-                changes(
-                    Search { switch: Evaluator::new(graph, id), scratch: Vec::new(), budget: &mut budget },
-                    span,
-                    room,
-                )
+                let search = Search {
+                    switch: Evaluator::new(graph, id),
+                    place,
+                    scratch: Vec::new(),
+                    budget: &mut budget,
+                };
+                changes(search, span, most - events.times.len())
             });
             match found.flatten() {
                 Some(times) => events.times.extend(times),
@@ -92,6 +91,7 @@ impl System {
 /// Finds the changes of one expression.
 struct Search<'a> {
     switch: Evaluator,
+    place: Vec<f64>,
     scratch: Vec<Interval>,
     /// The operations that are left. Each method gives `None` once they have run out.
     budget: &'a mut usize,
@@ -104,12 +104,13 @@ impl Search<'_> {
 
     fn is_in_doubt(&mut self, times: Interval) -> Option<bool> {
         self.spend()?;
-        let [low, high] = self.switch.bounds(times, &mut self.scratch);
+        let [low, high] =
+            self.switch.bounds(|leaf| times.map(|time| input(leaf, time, &self.place)), &mut self.scratch);
         Some(low < high)
     }
 
     fn value(&mut self, time: f64) -> Option<u64> {
-        self.spend().map(|()| (self.switch.evaluate(|_| time) + 0.0).to_bits())
+        self.spend().map(|()| (self.switch.evaluate(|leaf| input(leaf, time, &self.place)) + 0.0).to_bits())
     }
 
     /// If the ends differ, a short part with a change in its midst. Values cost far less than bounds, and the
@@ -127,6 +128,10 @@ impl Search<'_> {
         }
         Some(Some([from.max(low - margin), to.min(high + margin)]))
     }
+}
+
+fn input(leaf: Leaf, time: f64, place: &[f64]) -> f64 {
+    if let Leaf::Position(axis, _) = leaf { place[axis] } else { time }
 }
 
 /// `None` if there are more than `room`, or the budget runs out.

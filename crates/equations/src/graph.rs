@@ -80,6 +80,12 @@ pub struct Dependence {
     pub parameters: bool,
 }
 
+impl Dependence {
+    pub(crate) fn is_time_alone(self) -> bool {
+        self == Self { time: true, ..Self::default() }
+    }
+}
+
 impl BitOr for Dependence {
     type Output = Self;
 
@@ -331,11 +337,11 @@ impl Evaluator {
         self.values[self.nodes.len() - 1]
     }
 
-    /// Bounds on an expression of the time alone.
-    pub(crate) fn bounds(&self, times: Interval, scratch: &mut Vec<Interval>) -> Interval {
+    /// Bounds on the expression, given those of its inputs.
+    pub(crate) fn bounds(&self, input: impl Fn(Leaf) -> Interval, scratch: &mut Vec<Interval>) -> Interval {
         scratch.clear();
         for &node in &self.nodes {
-            scratch.push(interval::bounds(node, times, |id| scratch[id.0 as usize]));
+            scratch.push(interval::bounds(node, &input, |id| scratch[id.0 as usize]));
         }
         scratch[self.nodes.len() - 1]
     }

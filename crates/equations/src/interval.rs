@@ -5,7 +5,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use crate::{Binary, Comparison, Node, NodeId, Unary};
+use crate::{Binary, Comparison, Leaf, Node, NodeId, Unary};
 
 /// The lowest and the highest value. Both are NaN if every value is.
 pub(crate) type Interval = [f64; 2];
@@ -15,12 +15,16 @@ const ANYTHING: Interval = [f64::NEG_INFINITY, f64::INFINITY];
 /// The most that a kernel's value of a function may be off, as a share of it.
 const INEXACT: f64 = 64.0 * f64::EPSILON;
 
-/// The bounds of a node whose only input is the time, given those of its operands.
-pub(crate) fn bounds(node: Node, times: Interval, of: impl Fn(NodeId) -> Interval) -> Interval {
+/// The bounds of a node, given those of the inputs and of its operands.
+pub(crate) fn bounds(
+    node: Node,
+    input: impl Fn(Leaf) -> Interval,
+    of: impl Fn(NodeId) -> Interval,
+) -> Interval {
     use Unary::{Abs, Floor, Neg, Sign, Sqrt};
     match node {
         Node::Constant(bits) => [f64::from_bits(bits); 2],
-        Node::Leaf(_) => times,
+        Node::Leaf(leaf) => input(leaf),
         Node::Unary(function @ (Neg | Abs | Sign | Floor | Sqrt), a) => unary(function, of(a)),
         Node::Unary(function, a) => widened(unary(function, of(a))),
         Node::Binary(function @ (Binary::Pow | Binary::Atan2), a, b) => {

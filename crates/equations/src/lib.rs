@@ -23,6 +23,7 @@ mod function;
 mod ghost;
 mod graph;
 mod grid;
+mod hazards;
 mod interval;
 mod lexer;
 mod linear_part;

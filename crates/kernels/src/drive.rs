@@ -114,7 +114,7 @@ fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, course:
         let start = leg.samples.len();
         leg.samples.reserve_exact(leg.sample_times.len() * leg.state.len() - start);
         leg.samples.extend_from_slice(&leg.state);
-        lanes.aside().carry(&mut leg.samples[start..], from.aside(rest), 1);
+        lanes.aside().reach(&mut leg.samples[start..], from, rest);
         if !is_finite(&leg.samples[start..]) {
             leg.samples.truncate(start);
             leg.status = Status::Failed;

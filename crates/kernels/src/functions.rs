@@ -23,7 +23,7 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    fn compile(system: &System, roots: &[NodeId], isa: Isa) -> Result<Self, CompileError> {
+    pub(crate) fn compile(system: &System, roots: &[NodeId], isa: Isa) -> Result<Self, CompileError> {
         let (graph, first_output, mut builder) = (system.graph(), 1 + system.unknowns(), Builder::default());
         Lowering::new(graph, roots, |_| false).emit(
             &mut builder,
@@ -43,7 +43,7 @@ impl Function {
     }
 
     #[inline]
-    fn call(&mut self, time: f64, state: &[f64]) -> &mut [f64] {
+    pub(crate) fn call(&mut self, time: f64, state: &[f64]) -> &mut [f64] {
         self.data[0] = time;
         self.data[1..=state.len()].copy_from_slice(state);
         self.kernel.bind(&self.uniforms.values);

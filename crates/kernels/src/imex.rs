@@ -13,8 +13,10 @@ use crate::lanes::{Cursor, Lanes};
 use crate::matrix::Matrix;
 use crate::{CompileError, Inputs, Isa};
 
-/// The factorisations that are kept for each order: those of the steps, and of the way to a sample.
+/// The factorisations that are kept for each order: those of the steps, and of the half steps that check them.
 pub(crate) const KEPT_FACTORS: usize = 2;
+
+const ROUNDED_BITS: u32 = 12;
 
 #[derive(Clone)]
 pub(crate) struct Imex {
@@ -63,6 +65,9 @@ impl Imex {
         if !size.recip().is_finite() {
             return Some(());
         }
+        // Sizes that differ only by their rounding share their factors.
+        let size =
+            f64::from_bits((size.to_bits() + (1 << (ROUNDED_BITS - 1))) >> ROUNDED_BITS << ROUNDED_BITS);
         match self.factors.iter().position(|&(known, _)| known == size) {
             Some(index) => self.factors[..=index].rotate_right(1),
             None => {
@@ -102,6 +107,17 @@ impl Lanes for Imex {
 
     fn step_cycles(&self) -> f64 {
         200.0 + 20.0 * f64::from(self.order) * (self.entries.len() + self.state.len()) as f64
+    }
+
+    /// A step of another size would need factors of its own, and a straight line is as good up to order 2.
+    fn reach(&mut self, state: &mut [f64], at: Cursor, part: f64) {
+        self.load(0, state, at);
+        self.step(u64::from(part != 0.0));
+        state
+            .iter_mut()
+            .zip(&self.state)
+            .for_each(|(start, end)| *start += part / at.steps.size * (end - *start));
+        self.slopes.hold(at.time() + part, state);
     }
 
     fn aside(&mut self) -> &mut dyn Lanes {

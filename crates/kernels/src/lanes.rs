@@ -95,6 +95,11 @@ pub(crate) trait Lanes: Send + Sync {
         (CHUNK_CYCLES / self.step_cycles()).ceil() as u64
     }
 
+    /// Takes a single lane's state from `at` through a part of the next step.
+    fn reach(&mut self, state: &mut [f64], at: Cursor, part: f64) {
+        self.carry(state, at.aside(part), 1);
+    }
+
     /// Takes all lanes through `count` steps. `rows` holds each value for every lane in turn.
     fn carry(&mut self, rows: &mut [f64], at: Cursor, count: u64) {
         self.load(0, rows, at);

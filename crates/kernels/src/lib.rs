@@ -29,7 +29,7 @@ mod swarm;
 mod tableau;
 mod uniforms;
 
-pub use adaptive::{Adaptive, AdaptiveScheme, Cause, Control, Stall};
+pub use adaptive::{Adaptive, AdaptiveScheme, Cause, Control, Hazards, Stall};
 pub use backend::Isa;
 pub use breaks::Breaks;
 pub use costs::Costs;

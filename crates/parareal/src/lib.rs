@@ -27,4 +27,4 @@ pub use model::Correction;
 pub use observer::{Observer, Progress};
 pub use problem::{Problem, Settings, Stop};
 pub use solver::{Error, Solution, Solvers, solve};
-pub use yardstick::{Yardstick, largest_difference};
+pub use yardstick::{Yardstick, has_revival, largest_difference};

@@ -40,13 +40,17 @@ impl Yardstick {
     }
 
     /// One for comparing whole solves, of which `states` are one. No variable's scale is below `floor`, and
-    /// one that starts at zero and never passes the others' round-off is left out.
+    /// one that starts at zero is no more exact than if it had decayed. It is left out if it never passes the others' round-off.
     pub fn for_solves<'a>(problem: &Problem, states: impl Iterator<Item = &'a [f64]>, floor: f64) -> Self {
         let (mut yardstick, mut at_end) = (Self::new(problem), Self::new(problem));
         states.for_each(|state| at_end.step_to(problem, state));
         let ceiling = at_end.round_off_ceiling();
         for ((own, &start), &peak) in yardstick.floors.iter_mut().zip(&yardstick.sizes).zip(&at_end.peaks) {
-            *own = if start == 0.0 && peak <= ceiling { f64::MAX } else { floor };
+            *own = match start {
+                0.0 if peak <= ceiling => f64::MAX,
+                0.0 => floor.max(DECAY_FLOOR * peak),
+                _ => floor,
+            };
         }
         yardstick
     }
@@ -129,4 +133,17 @@ pub fn largest_difference(problem: &Problem, solution: &Solution, other: &[State
         yardstick.measure(problem, own, other)
     });
     differences.fold(0.0, f64::max)
+}
+
+/// Whether a variable falls far below what the tolerance follows, and then rises above that again.
+pub fn has_revival(problem: &Problem, states: impl IntoIterator<Item: AsRef<[f64]>>) -> bool {
+    let (mut yardstick, mut has_died) = (Yardstick::new(problem), vec![false; problem.bounds.len()]);
+    states.into_iter().any(|state| {
+        yardstick.step_to(problem, state.as_ref());
+        has_died.iter_mut().enumerate().any(|(variable, has_died)| {
+            let size = yardstick.sizes[variable].max(yardstick.previous_sizes[variable]);
+            *has_died |= size < 0.01 * DECAY_FLOOR * yardstick.peaks[variable];
+            *has_died && size > DECAY_FLOOR * yardstick.peaks[variable]
+        })
+    })
 }

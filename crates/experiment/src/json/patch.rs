@@ -15,7 +15,7 @@ const ALTERNATIVES: [(&[&str], &[&str]); 8] = [
 ];
 
 const FIXED: [&str; 2] = ["steps", "dt"];
-const ADAPTIVE: [&str; 3] = ["rtol", "atol", "max_steps"];
+const ADAPTIVE: [&str; 4] = ["rtol", "atol", "max_dt", "max_steps"];
 const DRAWS: [&str; 2] = ["uniform", "normal"];
 const CONDITIONS: [&str; 6] =
     ["value", "normal_derivative", "second_derivative", "third_derivative", "robin", "ghost"];

@@ -14,7 +14,7 @@ use crate::spec::{self, Solver};
 /// The least and the most `rtol`.
 pub(crate) const TOLERANCES: [f64; 2] = [1e-14, 0.1];
 
-/// The `rtol` of an ODE and of a grid, whose error in space is far larger, unless a pilot finds a better one.
+/// The `rtol` of an ODE and of a grid, whose error in space is far larger, where only `atol` is given.
 const USUAL_TOLERANCES: [f64; 2] = [1e-10, 1e-6];
 
 /// A solver, ready to compile.
@@ -142,6 +142,7 @@ impl Task<'_> {
         let adaptive_keys = [
             ("rtol", solver.rtol.is_some()),
             ("atol", solver.atol.is_some()),
+            ("max_dt", solver.max_dt.is_some()),
             ("max_steps", solver.max_steps.is_some()),
         ];
         if let Some((key, _)) = adaptive_keys.into_iter().find(|&(_, is_given)| is_given) {
@@ -179,11 +180,12 @@ impl Task<'_> {
         })?;
         let absolute = solver.atol.map(|atol| positive(atol, &self.pointer("atol"))).transpose()?;
         let usual = Control::new(relative);
+        let longest = solver.max_dt.map_or(Ok(usual.longest), |dt| positive(dt, &self.pointer("max_dt")))?;
         let most_steps = *solver.max_steps.get_or_insert(usual.most_steps);
         require((1..=MAX_STEPS).contains(&most_steps), &self.pointer("max_steps"), || {
             format!("This must be from 1 to {MAX_STEPS:e}.")
         })?;
-        Ok(Control { scheme, absolute: absolute.map(|atol| atol.max(1e-300)), most_steps, ..usual })
+        Ok(Control { scheme, absolute: absolute.map(|atol| atol.max(1e-300)), longest, most_steps, ..usual })
     }
 
     fn pointer(&self, key: &str) -> String {

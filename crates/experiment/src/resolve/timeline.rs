@@ -1,7 +1,7 @@
 //! The times of slice boundaries, of breaks and of output.
 
 use paratime_equations::System;
-use paratime_kernels::Breaks;
+use paratime_kernels::{Breaks, Hazards};
 use paratime_uncertainty::STATISTICS;
 
 use super::{Constants, count_in};
@@ -11,9 +11,6 @@ use crate::limits::{MAX_BREAKPOINTS, MAX_OUTPUT_TIMES, MAX_OUTPUT_VALUES, MAX_SL
 use crate::spec::{Output, Real, Slices, Spec};
 
 const SLICES: &str = "/slices";
-
-/// More pulses than this are a steady forcing, which no step grows past.
-const MOST_PULSES: usize = 2_000;
 
 /// By the number of axes.
 const DEFAULT_SAMPLES: [usize; 4] = [201, 101, 11, 11];
@@ -26,8 +23,8 @@ const DEFAULT_OUTPUT_VALUES: usize = 20_000_000;
 pub(crate) struct Interruptions {
     /// The spec's breakpoints, and the jumps of the equations.
     pub(crate) breaks: Breaks,
-    /// Those, and the middles of smooth pulses, for steps that could grow past one.
-    pub(crate) for_adaptive: Breaks,
+    /// Those, and whatever else an adaptive step could grow past.
+    pub(crate) for_adaptive: Hazards,
     /// Whether a condition was left out, because it changes too often.
     pub(crate) is_partial: bool,
 }
@@ -65,10 +62,11 @@ pub(super) fn interruptions(
     for (index, real) in given.iter().enumerate() {
         jumps.times.push([system.real(real, POINTER, index)?; 2]);
     }
+    let (hazards, markers) = (system.hazard_times(span), system.hazard_markers().into());
     Ok(Interruptions {
         breaks: Breaks::new(jumps.times.iter().copied()),
-        for_adaptive: Breaks::new(jumps.times.into_iter().chain(system.pulses(span, MOST_PULSES).times)),
-        is_partial: jumps.is_partial,
+        for_adaptive: Hazards { breaks: Breaks::new(jumps.times.into_iter().chain(hazards.times)), markers },
+        is_partial: jumps.is_partial || hazards.is_partial,
     })
 }
 

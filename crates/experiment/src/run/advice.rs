@@ -1,6 +1,6 @@
 //! The verdict on a run, in words: what to doubt, and what to change.
 
-use paratime_parareal::{MEANINGLESS, Stop};
+use paratime_parareal::{MEANINGLESS, Stop, has_revival};
 use paratime_propagator::Propagator;
 
 use super::Run;
@@ -16,15 +16,26 @@ const WASTEFUL: [f64; 2] = [10.0, 1e6];
 /// An error estimate is worth a word if it is so many times the tolerance.
 const UNEXPECTED: f64 = 100.0;
 
+/// So is the error of a fine solver that was chosen, at this multiple.
+const MISSED: f64 = 10.0;
+
+/// So many times the steps are no remedy.
+const IMPRACTICAL: f64 = 1000.0;
+
 impl Run<'_, '_> {
     /// `serial_seconds` is the measured or estimated time of a serial solve, and `seconds` that of this one.
     pub(super) fn advice(&self, timings: &Timings, [seconds, serial_seconds]: [f64; 2]) -> Vec<String> {
         let verdict = self.relay.settled.verdict.unwrap_or_default();
         let accuracy = self.lost_to_chaos(&verdict).map(|chaos| vec![chaos]).unwrap_or_else(|| {
-            [self.too_coarse(&verdict), self.has_drifted(), self.too_fine(&verdict)]
-                .into_iter()
-                .flatten()
-                .collect()
+            [
+                self.unmeasured(&verdict),
+                self.too_coarse(&verdict),
+                self.has_drifted(),
+                self.too_fine(&verdict),
+            ]
+            .into_iter()
+            .flatten()
+            .collect()
         });
         let passed_over = self.experiment.frame.interruptions.is_partial.then(|| {
             format!(
@@ -62,12 +73,33 @@ impl Run<'_, '_> {
         ))
     }
 
+    fn unmeasured(&self, verdict: &Verdict) -> Option<String> {
+        (self.solution().converged && verdict.error.is_none()).then(|| {
+            "The fine solver's error is unknown, as shorter steps gave no solution to compare with. If the solution slides \
+             along a jump in the equations, compare two runs with fixed steps."
+                .into()
+        })
+    }
+
     fn too_coarse(&self, verdict: &Verdict) -> Option<String> {
-        // What is added up from stretches errs on the high side.
-        let least = if verdict.is_sampled { MEANINGLESS } else { DOUBTFUL };
+        // What is added up from stretches is rough.
+        let least = match self.relay.settled.chose_fine {
+            _ if verdict.is_sampled => MEANINGLESS,
+            true if !self.experiment.is_on_grid() => DOUBTFUL.min(MISSED * self.settings.tolerance),
+            _ => DOUBTFUL,
+        };
         let error = verdict.error.filter(|&error| error > least && self.experiment.bands.is_none())?;
         let remedy = match &self.experiment.setup.fine.stepping {
-            Stepping::Fixed(_) => match verdict.enough_step {
+            Stepping::Fixed(fixed) => match verdict.enough_step {
+                Some(step)
+                    if self.steps_at(step) > IMPRACTICAL * self.solution().tally.steps as f64
+                        && fixed.recipe.scheme.order() < 4 =>
+                {
+                    format!(
+                        "Try a scheme of higher order or an adaptive solver, as this one needs {}.",
+                        self.steps_of(step)
+                    )
+                }
                 Some(step) => format!("Try {}, or an adaptive solver.", self.steps_of(step)),
                 None => "Try more steps, or an adaptive solver.".into(),
             },
@@ -105,6 +137,13 @@ impl Run<'_, '_> {
 
     fn has_drifted(&self) -> Option<String> {
         let solution = self.solution();
+        if self.helpers.coarse.is_some() && has_revival(&self.problem, &solution.boundaries) {
+            return Some(
+                "A variable all but dies out and then comes back. The iteration does not follow it so far down, so the \
+                 solution may be further from the serial one than `error_estimate` says. Use the method `auto` or `serial`."
+                    .into(),
+            );
+        }
         (solution.converged && solution.error_estimate > UNEXPECTED * self.settings.tolerance).then(|| {
             format!(
                 "The jumps between slices add up: the solution may be {:.0e} from the serial one, in scaled units. Lower \
@@ -142,9 +181,13 @@ impl Run<'_, '_> {
         };
         (self.solution().converged && seconds >= serial_seconds).then(|| {
             format!(
-                "This was no faster than a serial solve, which takes about {}, because {cause}. The method `auto` picks \
-                 the faster way.",
-                duration(serial_seconds)
+                "This was no faster than a serial solve, which takes about {}, because {cause}.{}",
+                duration(serial_seconds),
+                if self.relay.settled.expected.is_none() {
+                    " The method `auto` picks the faster way."
+                } else {
+                    ""
+                },
             )
         })
     }

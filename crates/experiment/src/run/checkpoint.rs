@@ -13,7 +13,7 @@ use super::check::Verdict;
 use crate::SerialComparison;
 
 /// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
-const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 3\n").as_bytes();
+const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 4\n").as_bytes();
 
 /// Room for the sentences of a checkpoint as they are read.
 const TEXT_BYTES: usize = 1 << 14;
@@ -23,7 +23,11 @@ const TEXT_BYTES: usize = 1 << 14;
 pub(super) struct Settled {
     /// What the planner chose, as JSON, which a spec's forms need.
     pub(super) choice: Option<Vec<u8>>,
-    /// Why it did, as sentences.
+    /// Whether that includes the fine solver, whose accuracy is then our promise.
+    pub(super) chose_fine: bool,
+    /// If `auto` chose Parareal: the iterations that it expects, and the seconds of a serial solve.
+    pub(super) expected: Option<(usize, f64)>,
+    /// Why it chose so, as sentences.
     pub(super) reasons: Vec<String>,
     /// Why it chose a serial solve, if that takes a while.
     pub(super) no_gain: Option<String>,

@@ -110,7 +110,8 @@ impl Run<'_, '_> {
             Cause::NotFinite => (
                 FailureKind::NotFinite,
                 format!(
-                    "`{name}` is not finite at t = {time}{place}. The solution blows up there, or leaves a function's domain."
+                    "`{name}` is not finite at t = {time}{place}. The solution blows up there, or leaves a function's domain, as \
+                     with 0/0 or the root of a negative number. `if` and `max` can guard against those."
                 ),
             ),
             Cause::Underflow => (
@@ -125,7 +126,7 @@ impl Run<'_, '_> {
                 format!(
                     "The fine solver cannot reach the end within `max_steps`: after {} steps it is at t = {time}{place}, \
                      and `{name}` holds them to {size:.1e}. If the problem is stiff, use the scheme `switching` or `rodas5p`. \
-                     If the solution slides along a jump, or that variable is only round-off, give `atol` or fixed steps.",
+                     If the solution slides along a jump, or that variable is only round-off, give fixed steps or a large `atol`.",
                     leg.steps
                 ),
             ),

@@ -122,10 +122,10 @@ impl Experiment {
                 scheme: fixed.recipe.scheme,
             },
             Stepping::Adaptive(control) => {
-                let (breaks, initial) =
+                let (hazards, initial) =
                     (self.frame.interruptions.for_adaptive.clone(), &self.setup.problem.initial);
                 Engine::Adaptive(
-                    Adaptive::new(system, *control, breaks, initial, isa).map_err(internal)?.into(),
+                    Adaptive::new(system, *control, hazards, initial, isa).map_err(internal)?.into(),
                 )
             }
         })

@@ -135,7 +135,10 @@ impl Experiment {
         let (planning, choice) = (relay.seconds(Phase::Planning), relay.settled.reasons.clone());
         let other_phases = self.time_other_phases(resources, relay, time(OTHER_PHASE))?;
         let mut planner = Planner::new(self, resources, relay)?;
+        // The job checks its steps at both ends, which for an implicit scheme includes its factorisations.
+        let started = Instant::now();
         planner.check_start()?;
+        planner.compile_seconds += 2.0 * started.elapsed().as_secs_f64();
         planner.memory = resources.memory;
         let here = planner.time_fine(time(TIMING))?;
         let is_parallel = self.setup.coarse.is_some();

@@ -45,18 +45,25 @@ impl Experiment {
         resume: Option<Checkpoint>,
     ) -> Result<Outcome, Failure> {
         let relay = &mut Relay::new(observer, self, resume);
-        pool(self.threads(resources))?.install(|| {
-            let planned = self.planned(resources, relay)?;
-            let asked = planned.as_ref().unwrap_or(self);
-            asked.settle_scales(resources, relay)?;
-            let fitted = asked.infer(resources, relay)?;
-            let mut run = Run::compile(fitted.as_ref().unwrap_or(asked), resources, relay)?;
-            run.solve()?;
-            run.check()?;
-            run.compare()?;
-            let bands = run.bands()?;
-            Ok(run.outcome(asked, bands))
+        pool(self.threads(resources))?.install(|| match self.run_phases(resources, relay) {
+            Err(failure) if failure.kind == FailureKind::Stopped && self.gives_up_plan(relay) => {
+                self.run_phases(resources, relay)
+            }
+            outcome => outcome,
         })
+    }
+
+    fn run_phases(&self, resources: &Resources, relay: &mut Relay) -> Result<Outcome, Failure> {
+        let planned = self.planned(resources, relay)?;
+        let asked = planned.as_ref().unwrap_or(self);
+        asked.settle_scales(resources, relay)?;
+        let fitted = asked.infer(resources, relay)?;
+        let mut run = Run::compile(fitted.as_ref().unwrap_or(asked), resources, relay)?;
+        run.solve()?;
+        run.check()?;
+        run.compare()?;
+        let bands = run.bands()?;
+        Ok(run.outcome(asked, bands))
     }
 }
 

@@ -18,6 +18,9 @@ const TURN: Duration = Duration::from_millis(50);
 /// A search that is stopped starts again, so even a solve of days has no longer one.
 const LONGEST_SEARCH: Duration = Duration::from_secs(60);
 
+/// A plan is given up only once it has taken twice its iterations, and this share of a serial solve's time.
+const LOST_SHARE: f64 = 0.1;
+
 pub(super) struct Relay<'a> {
     observer: &'a mut dyn Observer,
     experiment: &'a Experiment,
@@ -34,6 +37,8 @@ pub(super) struct Relay<'a> {
     pub(super) settled: Settled,
     /// The state to go on from, until its phase takes it.
     resumed: Option<Current<'static>>,
+    /// Why a solve that `auto` planned is to be given up, if it is.
+    pub(super) bad_plan: Option<&'static str>,
 }
 
 impl<'a> Relay<'a> {
@@ -63,6 +68,7 @@ impl<'a> Relay<'a> {
             longest_search: LONGEST_SEARCH,
             settled,
             resumed,
+            bad_plan: None,
         }
     }
 
@@ -77,7 +83,17 @@ impl<'a> Relay<'a> {
 
     pub(super) fn enter(&mut self, phase: Phase) {
         self.count_time();
-        self.phase = phase;
+        (self.phase, self.bad_plan) = (phase, None);
+    }
+
+    /// If the plan was bad, its solve counts as planning. This then gives the cause, and the seconds of a serial solve.
+    pub(super) fn drop_bad_plan(&mut self) -> Option<(&'static str, f64)> {
+        let (cause, (_, seconds)) = (self.bad_plan?, self.settled.expected.take()?);
+        self.enter(Phase::Planning);
+        self.settled.seconds[Phase::Planning as usize] +=
+            std::mem::take(&mut self.settled.seconds[Phase::Solving as usize]);
+        self.settled.probes = None;
+        Some((cause, seconds))
     }
 
     /// The time that a phase has taken so far.
@@ -215,7 +231,11 @@ impl<'a> Relay<'a> {
             elapsed_seconds,
             seconds_left,
         })?;
-        if self.passed_limit().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.passed_limit().is_some() || self.bad_plan.is_some() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }
 
@@ -227,6 +247,14 @@ impl parareal::Observer for Relay<'_> {
     fn iteration(&mut self, iteration: &parareal::Iteration) {
         if self.phase == Phase::Solving {
             self.observer.iteration(&iteration.into());
+            let is_lagging = self.settled.expected.is_some_and(|(iterations, serial)| {
+                let (seconds, done) =
+                    (self.seconds(Phase::Solving), iteration.converged_slices as f64 / self.slices as f64);
+                iteration.number > 2 * iterations + 4
+                    && seconds > LOST_SHARE * serial
+                    && seconds * (1.0 - done) > serial * done
+            });
+            self.bad_plan = is_lagging.then_some("Parareal fell far behind its rehearsal");
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use paratime_parareal::{self as parareal, Problem, Settings, Solvers, largest_difference};
+use paratime_parareal::{self as parareal, Problem, Settings, Solvers, has_revival, largest_difference};
 use paratime_ranks::Fleet;
 
 use super::engine::{Engine, Helpers};
@@ -46,11 +46,19 @@ impl<'a, 'r> Run<'a, 'r> {
             return Ok(());
         }
         let resume = self.relay.take_resumed();
+        self.relay.enter(Phase::Checking);
         if resume.is_none() {
             self.check_start()?;
         }
+        self.relay.enter(Phase::Solving);
         let solved = self.iterate(resume);
         let solution = solved.map_err(|error| self.explain(error))?;
+        self.relay.enter(Phase::Checking);
+        if self.relay.settled.expected.is_some() && has_revival(&self.problem, &solution.boundaries) {
+            self.relay.bad_plan =
+                Some("a variable all but dies out and comes back, which Parareal does not follow");
+            return Err(self.relay.stop_reason());
+        }
         self.check_end(&solution)?;
         self.relay.settled.solution = Some(Arc::new(solution));
         Ok(())

@@ -52,7 +52,15 @@ impl Run<'_, '_> {
                 .and_then(|verdict| Some(verdict.error?.min(f64::MAX))),
             fine_steps: solution.tally.steps,
             stiff_steps: solution.tally.stiff_steps,
-            choice: self.relay.settled.reasons.iter().cloned().chain(self.stiffness()).collect(),
+            choice: self
+                .relay
+                .settled
+                .reasons
+                .iter()
+                .cloned()
+                .chain(self.stiffness())
+                .chain(self.sampling())
+                .collect(),
             ensemble: bands.as_deref().map(|bands| self.ensemble(bands)),
             posterior: None,
             chains: None,
@@ -173,6 +181,16 @@ impl Run<'_, '_> {
             _ => format!(
                 "The problem was tried for stiffness, and `rodas5p` took {stiff_steps} of the {steps} steps."
             ),
+        })
+    }
+
+    fn sampling(&self) -> Option<String> {
+        let verdict =
+            self.relay.settled.verdict.filter(|verdict| verdict.is_sampled && verdict.chaos.is_none());
+        verdict.map(|_| {
+            "To save time, the fine solver's error was estimated from a few stretches. That leaves out any growth of it \
+             between them: to be sure, compare with a finer run."
+                .into()
         })
     }
 

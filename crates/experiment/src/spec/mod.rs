@@ -131,6 +131,8 @@ pub struct Solver {
     /// The error that it may have beside that. By default that follows each unknown's largest size, so
     /// that units do not matter.
     pub atol: Option<f64>,
+    /// The longest adaptive step. By default there is no limit.
+    pub max_dt: Option<f64>,
     /// The most adaptive steps in one slice. The default is 1e9.
     pub max_steps: Option<u64>,
 }

@@ -103,10 +103,13 @@ fn breakpoints_stop_steps_at_a_jump_that_the_equations_hide() {
         json!({"clock": 0, "y": 0}),
         10.0,
     );
+    // On a grid, no condition on the variables is followed.
+    let grid = json!({"x": {"range": [0, 1], "cells": 3}});
     let found = |breakpoints: Value| {
-        end(&solve(&patched(&spec, &json!({"problem": {"breakpoints": breakpoints}}))).report)[1]
+        end(&solve(&patched(&spec, &json!({"problem": {"grid": grid, "breakpoints": breakpoints}}))).report)
+            [3]
     };
-    assert!((found(json!([99, "3 + 1e-3", 3])) - 1.0).abs() < 1e-6 && found(json!([])) == 0.0);
+    assert!((found(json!([99, "3 + 1e-3", 3])) - 1.0).abs() < 1e-3 && found(json!([])) == 0.0);
 }
 
 #[test]

@@ -28,11 +28,22 @@ fn each_has_its_order_with_steps_far_past_the_explicit_limit() {
 
 #[test]
 fn on_a_linear_problem_the_first_is_backward_euler() {
-    let heat = json!({"preset": "heat", "method": "serial", "slices": [0, 0.3, 4]});
+    let heat =
+        json!({"preset": "heat", "method": "serial", "slices": [0, 0.3, 4], "output": {"times": [0.3, 4]}});
     let [imex, implicit] = ["imex", "am0"].map(|scheme| {
         solve(&patched(&heat, &json!({"fine": {"scheme": scheme, "steps": 9}}))).solution.unwrap().values
     });
-    assert!(largest_gap(&imex, &implicit) < 1e-12);
+    assert!(largest_gap(&imex, &implicit) < 1e-11);
+}
+
+#[test]
+fn samples_between_steps_keep_the_order() {
+    let heat = json!({"preset": "heat", "method": "serial", "slices": 1, "output": {"samples": 38}});
+    let values = |fine| solve(&patched(&heat, &json!({"fine": fine}))).solution.unwrap().values;
+    let [coarse, fine] = [500, 1000].map(|steps| {
+        largest_gap(&values(json!({"scheme": "imex2", "steps": steps})), &values(json!({"rtol": 1e-11})))
+    });
+    assert!((3.0..5.5).contains(&(coarse / fine)), "{coarse:e} {fine:e}");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod breakpoints;
 mod cases;
 mod convergence;
 mod grids;
+mod hazards;
 mod imex;
 mod inference;
 mod learned;

@@ -5,6 +5,7 @@
 
 mod explicit;
 mod fused;
+mod lookout;
 mod pace;
 mod pair;
 mod rosenbrock;
@@ -12,20 +13,21 @@ mod switching;
 mod vectors;
 mod worker;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use paratime_equations::System;
+use paratime_equations::{NodeId, System};
 use paratime_propagator::{Leg, Propagator, Status};
 
 use self::fused::Fused;
+use self::lookout::Lookout;
 pub(crate) use self::pair::Pair;
 use self::rosenbrock::Rosenbrock;
 use self::vectors::Allowance;
 pub(crate) use self::vectors::Terms;
 use self::worker::Worker;
 use crate::drive::in_turn;
-use crate::functions::{Jacobian, Slopes};
+use crate::functions::{Function, Jacobian, Slopes};
 use crate::grid::Workspace;
 use crate::stage::Step;
 use crate::{Breaks, CompileError, Costs, Isa};
@@ -66,6 +68,8 @@ pub struct Control {
     pub relative: f64,
     /// The error that it may have beside that. Without it, that follows each unknown's largest size.
     pub absolute: Option<f64>,
+    /// The longest step.
+    pub longest: f64,
     /// The most steps in one slice.
     pub most_steps: u64,
     /// The most that one slice may [cost](Adaptive::cost).
@@ -76,7 +80,14 @@ impl Control {
     /// The scheme that detects stiffness, with no limit but a billion steps.
     pub fn new(relative: f64) -> Self {
         let scheme = AdaptiveScheme::Switching;
-        Self { scheme, relative, absolute: None, most_steps: 1_000_000_000, most_cost: f64::INFINITY }
+        Self {
+            scheme,
+            relative,
+            absolute: None,
+            longest: f64::INFINITY,
+            most_steps: 1_000_000_000,
+            most_cost: f64::INFINITY,
+        }
     }
 
     /// The scheme that takes the explicit steps.
@@ -87,6 +98,15 @@ impl Control {
             _ => AdaptiveScheme::Dop853,
         }
     }
+}
+
+/// Where an adaptive solver's steps must stop.
+#[derive(Debug, Clone, Default)]
+pub struct Hazards {
+    /// At these times.
+    pub breaks: Breaks,
+    /// Where one of these expressions of an ODE changes its sign.
+    pub markers: Arc<[NodeId]>,
 }
 
 /// Why an adaptive solver could not go on from where a leg is.
@@ -135,7 +155,7 @@ impl<'a> Adaptive<'a> {
     pub fn new(
         system: &'a System,
         control: Control,
-        breaks: Breaks,
+        Hazards { breaks, markers }: Hazards,
         initial: &[f64],
         isa: Isa,
     ) -> Result<Self, CompileError> {
@@ -147,9 +167,14 @@ impl<'a> Adaptive<'a> {
         if control.scheme == AdaptiveScheme::Rodas5p {
             rosenbrock = Ok(compile_rosenbrock(system, isa)?).into();
         }
+        let markers = (!markers.is_empty()).then(|| Function::compile(system, &markers, isa)).transpose()?;
         Ok(Self {
             shared: Shared { system, isa, control, breaks, costs: Costs::of(system), scales, rosenbrock },
-            workers: vec![Worker::new(Slopes::compile(system, isa)?, system.unknowns())],
+            workers: vec![Worker::new(
+                Slopes::compile(system, isa)?,
+                markers.map(Lookout::new),
+                system.unknowns(),
+            )],
         })
     }
 

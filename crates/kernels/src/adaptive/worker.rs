@@ -5,6 +5,7 @@ use std::time::Instant;
 use paratime_propagator::{Leg, State, Status, is_finite};
 
 use super::fused::{self, Fused};
+use super::lookout::Lookout;
 use super::pace::Pace;
 use super::rosenbrock::{self, Rosenbrock};
 use super::vectors::{Allowance, Vectors, combine};
@@ -34,10 +35,13 @@ pub(super) struct Worker {
     pace: Pace,
     /// The length of a step that the other scheme is about to be given.
     trial: f64,
+    lookout: Option<Lookout>,
+    /// The time at which the next step must end, as the last went past something there.
+    cut: Option<f64>,
 }
 
 impl Worker {
-    pub(super) fn new(slopes: Slopes, unknowns: usize) -> Self {
+    pub(super) fn new(slopes: Slopes, lookout: Option<Lookout>, unknowns: usize) -> Self {
         Self {
             slopes,
             vectors: Vectors::new(unknowns),
@@ -46,6 +50,8 @@ impl Worker {
             threads: 1,
             pace: Pace::default(),
             trial: 0.0,
+            lookout,
+            cut: None,
         }
     }
 
@@ -94,7 +100,7 @@ impl Worker {
         self.fused.iter_mut().for_each(|fused| fused.workspace.use_threads(self.threads));
         let is_explicit = self.fused.is_none() && shared.control.scheme != AdaptiveScheme::Rodas5p;
         self.vectors.reserve_rows(if is_explicit { shared.pair().a.len() } else { fused::ROWS });
-        self.trial = 0.0;
+        (self.trial, self.cut) = (0.0, None);
     }
 
     /// Whether it reached the end of the slice.
@@ -104,11 +110,12 @@ impl Worker {
             leg.time = start;
             self.sample_here(leg, start);
             self.find_slope(start);
+            self.lookout.iter_mut().for_each(|lookout| lookout.start(start, &self.vectors));
             if self.pace.size == 0.0 {
                 self.pace.size = self.first_size(shared, [start, end]);
             }
             while leg.time != end {
-                if unwatched >= CHUNK_COST && self.trial == 0.0 {
+                if unwatched >= CHUNK_COST && self.trial == 0.0 && self.cut.is_none() {
                     if Instant::now() >= deadline {
                         return Ok(false);
                     }
@@ -129,8 +136,9 @@ impl Worker {
         let (is_trial, least) = (trial > 0.0, (ROUNDING * from.abs()).max(TINY));
         let (is_stiff, wanted) =
             (self.pace.is_stiff ^ is_trial, if is_trial { trial } else { self.pace.size });
-        let wanted = wanted.max(least);
+        let (wanted, cut) = (wanted.min(shared.control.longest).max(least), self.cut.take());
         let to = if 1.01 * wanted >= (end - from).abs() { end } else { from + wanted.copysign(end - from) };
+        let to = cut.unwrap_or(to);
         let (span, size) = ([from, to], (to - from).abs());
 
         // A jump in the equations needs a step that the time cannot resolve, if it meets a variable at zero.
@@ -144,6 +152,15 @@ impl Worker {
             return Err(self.stall(from, if is_lost { Cause::NotFinite } else { Cause::Underflow }));
         }
         (leg.steps, leg.stiff_steps) = (leg.steps + 1, leg.stiff_steps + u64::from(is_stiff));
+        let lookout = self.lookout.as_mut().filter(|_| passes);
+        let passed = lookout.and_then(|lookout| lookout.first_passed(span, &self.vectors));
+        if let Some(share) = passed {
+            // Halving makes sure of progress, however far a marker is from linear.
+            let share = if cut.is_some() { share.min(0.99) } else { share };
+            self.cut = Some(from + share * (to - from));
+            self.pace.size = self.pace.size.min(0.5 * size.max(wanted));
+            return Ok(());
+        }
         if is_trial {
             shared.schedule_trial(&mut self.pace, leg, Some(passes));
         }
@@ -155,7 +172,9 @@ impl Worker {
         if passes {
             if shared.is_trial_due(&self.pace, leg) {
                 let (pace, is_strained) = (self.pace, || self.is_strained(shared, span));
-                self.trial = shared.trial_size(&pace, is_strained, (end - to).abs()).unwrap_or(0.0);
+                self.trial = shared
+                    .trial_size(&pace, is_strained, (end - to).abs().min(shared.control.longest))
+                    .unwrap_or(0.0);
                 shared.schedule_trial(&mut self.pace, leg, None);
             }
             self.sample_inside(shared, leg, is_stiff, span)?;

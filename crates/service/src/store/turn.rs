@@ -87,8 +87,8 @@ impl Store {
         if is_current {
             self.write_batch(&mut transaction, turn, batch).await?;
         }
-        // An earlier turn that left no checkpoint may have planned otherwise, and needed more iterations.
-        if let Some(summary) = ending.summary.as_ref().filter(|_| is_current && turn.number > 1) {
+        // A plan that was given up, or an earlier turn's, may have had more iterations.
+        if let Some(summary) = ending.summary.as_ref().filter(|_| is_current) {
             let surplus = sqlx::query("DELETE FROM iterations WHERE job = ? AND number > ?");
             surplus.bind(turn.id).bind(summary.iterations as u32).execute(&mut *transaction).await?;
         }

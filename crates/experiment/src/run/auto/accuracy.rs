@@ -5,16 +5,21 @@
 use paratime_kernels::{Control, Isa};
 
 use crate::limits::MAX_STEPS;
-use crate::resolve::Stepping;
+use crate::resolve::{Stepping, TOLERANCES};
 use crate::run::check::{Gap, Gauge, Stretch, Verdict};
 use crate::run::relay::Relay;
 use crate::spec::Solver;
-use crate::words::rounded_up;
+use crate::words::{rounded, rounded_up};
 use crate::{Experiment, Failure, FailureKind};
 
-/// The `rtol` and `atol` that are tried in turn. The last follows a variable that all but dies out and
+/// The `rtol` and `atol` that are tried in turn. The third follows a variable that all but dies out and
 /// then comes back.
-const TOLERANCES: [(f64, Option<f64>); 3] = [(1e-9, None), (1e-12, None), (1e-12, Some(1e-200))];
+const TRIALS: [(f64, Option<f64>); 4] = [(1e-9, None), (1e-12, None), (1e-12, Some(1e-200)), (1e-14, None)];
+
+/// Where no trial is made, `rtol` is a share of the tolerance: for a long run, and on a grid, where it has a limit.
+const LONG_RUN_SHARE: f64 = 2e-6;
+const GRID_SHARE: f64 = 2.0;
+const LOOSEST_ON_GRID: f64 = 1e-4;
 
 /// The estimated nanoseconds that the trial of one tolerance may take, and the search for a step.
 const TOLERANCE_BUDGET: f64 = 5e7;
@@ -26,13 +31,12 @@ const MARGIN: f64 = 0.2;
 impl Experiment {
     pub(super) fn choose_fine(&self, isa: Isa, relay: &mut Relay) -> Result<Solver, Failure> {
         let (given, tolerance) = (self.setup.choice.fine.clone(), self.setup.settings.tolerance);
-        if let (Stepping::Adaptive(Control { relative, .. }), true) =
-            (&self.setup.fine.stepping, self.is_on_grid())
-        {
+        if self.setup.fine.fixed().is_none() && self.is_on_grid() {
+            let rtol = rounded(GRID_SHARE * tolerance, 1).clamp(TOLERANCES[0], LOOSEST_ON_GRID);
             relay.settled.reasons.push(format!(
-                "The fine solver has \"rtol\": {relative:e}, as a grid's error in space is far larger than that."
+                "The fine solver has \"rtol\": {rtol:e}, which follows `tolerance`. A grid's error in space is mostly far larger."
             ));
-            return Ok(Solver { rtol: Some(*relative), ..given });
+            return Ok(Solver { rtol: Some(rtol), ..given });
         }
         let engine = &mut self.engine(&self.setup.fine.stepping, isa, 1)?;
         let problem = &engine.held(self.setup.problem.clone());
@@ -55,19 +59,22 @@ impl Gauge<'_, '_, '_> {
     ) -> Result<(Solver, String), Failure> {
         let whole = Stretch { span: self.experiment.span(), past: &[&self.problem.initial] };
         let mut best = None;
-        for (relative, absolute) in TOLERANCES {
+        for (relative, absolute) in TRIALS {
             self.budget = TOLERANCE_BUDGET;
             match self.error_of_tolerances(Control { relative, absolute, ..usual }, whole)? {
                 // Where chaos saturates every error, the tighter tolerance still holds for longer.
                 Some(gap)
                     if best.is_none_or(|(_, _, best): (_, _, Gap)| {
-                        absolute.is_none() || gap.size < 0.01 * best.size
+                        gap.size < best.size * if absolute.is_none() { 10.0 } else { 0.01 }
                     }) =>
                 {
                     best = Some((relative, absolute, gap));
                 }
+                None if self.budget <= 0.0 && best.is_none_or(|best| best.0 == TRIALS[0].0) => {
+                    best = None;
+                    break;
+                }
                 // A solution may blow up only because a variable was lost below the usual floor.
-                None if self.budget <= 0.0 => break,
                 _ => {}
             }
             if best.is_some_and(|(.., gap)| gap.size <= tolerance) {
@@ -75,11 +82,11 @@ impl Gauge<'_, '_, '_> {
             }
         }
         let Some((rtol, atol, gap)) = best else {
+            let rtol = rounded(LONG_RUN_SHARE * tolerance, 1).clamp(TOLERANCES[0], TRIALS[0].0);
             let reason = format!(
-                "The fine solver has the usual \"rtol\": {:e}, as no short pilot run reached the end.",
-                usual.relative
+                "The fine solver has \"rtol\": {rtol:e}, as no short pilot run reached the end, and errors add up."
             );
-            return Ok((Solver { rtol: Some(usual.relative), ..given }, reason));
+            return Ok((Solver { rtol: Some(rtol), ..given }, reason));
         };
         self.relay.settled.pilot_verdict = Some(Verdict::of(gap));
         let reason = format!(

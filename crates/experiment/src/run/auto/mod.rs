@@ -110,7 +110,7 @@ impl Experiment {
         } else {
             (relay.settled.reasons, relay.settled.pilot_verdict) = (Vec::new(), None);
             if choice.fine.is_open() {
-                choice.fine = self.choose_fine(resources.isa, relay)?;
+                (choice.fine, relay.settled.chose_fine) = (self.choose_fine(resources.isa, relay)?, true);
             }
             if choice.is_method_open() {
                 choice = match self.why_plainly_serial().filter(|_| choice.method == Method::Auto) {
@@ -123,6 +123,15 @@ impl Experiment {
         let planned = self.with(choice).map_err(internal)?;
         relay.slices = planned.setup.problem.slices();
         Ok(Some(planned))
+    }
+
+    /// Whether the solve has stopped because its plan was bad. The next plan is then a serial solve.
+    pub(super) fn gives_up_plan(&self, relay: &mut Relay) -> bool {
+        let Some((cause, seconds)) = relay.drop_bad_plan() else { return false };
+        relay.settled.reasons.clear();
+        relay.settled.choice =
+            Some(json!(serial(self.setup.choice.clone(), cause, seconds, relay)).to_string().into());
+        true
     }
 
     fn choose_method(&self, resources: &Resources, relay: &mut Relay) -> Result<Choice, Failure> {
@@ -154,6 +163,7 @@ impl Experiment {
                     duration(seconds + compile_seconds),
                     duration(here.serial),
                 ));
+                relay.settled.expected = is_auto.then(|| (rehearsal.iterations(), here.serial));
                 return Ok(rehearsal.choice);
             }
             _ if !is_auto => {

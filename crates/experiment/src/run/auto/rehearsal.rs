@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use paratime_parareal::{self as parareal, Iteration, Problem, Settings, Solvers, sweeps_left};
+use paratime_parareal::{self as parareal, Iteration, Problem, Settings, Solvers, has_revival, sweeps_left};
 use paratime_propagator::{Leg, Propagator, Status};
 
 use super::Planner;
@@ -39,6 +39,8 @@ pub(in crate::run) struct Rehearsal {
     other_seconds: f64,
     /// If it converged.
     pub(super) error_estimate: Option<f64>,
+    /// Whether a variable all but died out and came back. The iteration does not follow one so far down.
+    pub(super) has_revival: bool,
 }
 
 impl Rehearsal {
@@ -121,7 +123,8 @@ impl Planner<'_, '_> {
             ..setup.problem
         };
         let max_iterations = setup.settings.max_iterations.min(extent.iterations);
-        let settings = Settings { probes, max_iterations, boundary_stride: slices, ..setup.settings };
+        let boundary_stride = if candidate.is_on_grid() { slices } else { setup.settings.boundary_stride };
+        let settings = Settings { probes, max_iterations, boundary_stride, ..setup.settings };
         let mut helpers = candidate.helpers(&settings, self.resources.isa)?;
         let compile_seconds = started.elapsed().as_secs_f64();
 
@@ -178,6 +181,9 @@ impl Planner<'_, '_> {
                 slices,
                 shares,
                 other_seconds: compile_seconds + estimate_seconds * slices as f64 / accepted as f64,
+                has_revival: solution
+                    .as_ref()
+                    .is_some_and(|solution| has_revival(&problem, &solution.boundaries)),
                 error_estimate: solution
                     .filter(|solution| solution.converged)
                     .map(|solution| solution.error_estimate),

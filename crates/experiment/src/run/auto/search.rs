@@ -84,7 +84,7 @@ impl Planner<'_, '_> {
                 };
 
                 let (seconds, pace) = (rehearsal.seconds(&goal.target), rehearsal.pace());
-                let is_faithful = is_accurate
+                let is_faithful = is_accurate && !rehearsal.has_revival
                     || goal.given.coarse.is_some()
                     || rehearsal.error_estimate.is_some_and(|error| error <= FAITHFUL * choice.tolerance);
                 findings.has_strayed |= !is_faithful && rehearsal.is_whole();

@@ -37,6 +37,8 @@ impl Gauge<'_, '_, '_> {
             (start, self.problem.initial.clone(), (STRETCHES[0] * whole).max(shortest));
         let (mut direction, mut peaks) = (vec![0.0; state.len()], vec![0.0; self.problem.bounds.len()]);
         let (mut growth, mut record) = (0.0, vec![(0.0, 0.0)]);
+        // Against the variables' present sizes. A solution that itself grows takes its errors with it.
+        let (mut own_growth, mut earlier) = (0.0, state.clone());
         while time != end && growth < ENOUGH && self.affords(2) {
             if direction.iter().all(|&part| part == 0.0) {
                 direction =
@@ -51,18 +53,21 @@ impl Gauge<'_, '_, '_> {
             let Some(other) = self.cross(setting(span), Leg::new(0, span, neighbour))? else { break };
 
             let before = scaled_size(&direction, &state, &mut peaks, points);
+            let own_before = relative_size(&direction, [&earlier, &state], points);
             direction
                 .iter_mut()
                 .zip(other.state.iter().zip(&*own.state))
                 .for_each(|(part, (a, b))| *part = a - b);
             let after = scaled_size(&direction, &own.state, &mut peaks, points);
+            let own_factor = relative_size(&direction, [&state, &own.state], points) / own_before;
+            own_growth = (own_growth + libm::log(own_factor)).max(0.0);
             let factor = Some(after / before).filter(|factor| factor.is_normal()).unwrap_or(0.0);
             direction
                 .iter_mut()
                 .for_each(|part| *part = if after.is_normal() { *part * (distance / after) } else { 0.0 });
             // Errors arise all along, so those that have died away are of no account.
             growth = (growth + libm::log(factor)).max(0.0);
-            (time, state) = (span[1], own.state.clone());
+            (time, earlier, state) = (span[1], state, own.state.clone());
             record.push(((time - start).abs(), growth));
 
             let affordable = length * self.budget / (3.0 * self.engine.cost(Tally::of(&own)));
@@ -77,14 +82,28 @@ impl Gauge<'_, '_, '_> {
             length = wanted.min(STRETCHES[1] * whole).min(affordable).max(shortest).max(1e-3 * length);
         }
         let covered = (time - start).abs();
-        let halfway = record[record.partition_point(|&(time, _)| time <= covered / 2.0) - 1].1;
-        Ok((growth > CHAOTIC && growth - halfway > LATE_SHARE * growth).then_some(growth / covered))
+        // The largest so far, since an orbit's errors swell and shrink on each turn.
+        let most_by =
+            |end: f64| record.iter().take_while(|at| at.0 <= end).fold(0.0, |most, at| at.1.max(most));
+        let keeps_up = most_by(covered) - most_by(covered / 2.0) > LATE_SHARE * growth;
+        Ok((growth > CHAOTIC && own_growth > 0.5 * CHAOTIC && keeps_up).then_some(growth / covered))
     }
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// The largest part of a difference, relative to its variable's size in two states.
+fn relative_size(difference: &[f64], states: [&[f64]; 2], points: usize) -> f64 {
+    let [a, b] = states.map(|state| state.chunks_exact(points).map(largest));
+    let parts =
+        difference.chunks_exact(points).zip(a.zip(b)).map(|(parts, (a, b))| largest(parts) / a.max(b));
+    parts.filter(|part| part.is_finite()).fold(0.0, f64::max)
 }
 
 /// The largest part of a difference, relative to its variable's largest size up to `state`.
 fn scaled_size(difference: &[f64], state: &[f64], peaks: &mut [f64], points: usize) -> f64 {
-    let largest = |values: &[f64]| values.iter().fold(0.0, |largest, value| value.abs().max(largest));
     peaks
         .iter_mut()
         .zip(state.chunks_exact(points))

@@ -21,7 +21,7 @@ const ROUGHLY_SETTLED: f64 = 1e-2;
 pub(in crate::run) struct Convergence {
     /// The step of the last rung whose error is known.
     pub(super) step: f64,
-    error: f64,
+    pub(super) error: f64,
     order: f64,
     pub(super) variable: usize,
 }

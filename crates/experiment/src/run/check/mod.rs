@@ -8,7 +8,7 @@ mod stretches;
 pub(crate) use gauge::most_checkpoints;
 pub(super) use gauge::{Gap, Gauge, Stretch};
 use paratime_kernels::{Control, Inputs};
-use paratime_parareal::Solution;
+use paratime_parareal::{Solution, has_revival};
 use serde::{Deserialize, Serialize};
 
 use self::gauge::scaled;
@@ -128,10 +128,15 @@ impl<'a, 'r> Run<'a, 'r> {
 
         let (mut verdict, stepping) =
             (self.relay.settled.pilot_verdict.unwrap_or_default(), &experiment.setup.fine.stepping);
-        let mut cheap_step = length / steps;
+        let is_promised = self.relay.settled.chose_fine && !experiment.is_on_grid();
+        let (mut cheap_step, mut most) = (length / steps, 1.0);
         match stepping {
-            Stepping::Adaptive(control) if verdict.error.is_none() && cost < for_tolerances => {
-                let whole = self.gauge(2.0 * for_tolerances).error_of_solution(*control, &landmarks[1..])?;
+            Stepping::Adaptive(control)
+                if verdict.error.is_none() && (cost < for_tolerances || is_promised) =>
+            {
+                let whole = self
+                    .gauge(2.0 * for_tolerances.max(cost))
+                    .error_of_solution(*control, &landmarks[1..])?;
                 verdict = whole.map(Verdict::of).unwrap_or_default();
             }
             Stepping::Adaptive(_) => {}
@@ -142,6 +147,8 @@ impl<'a, 'r> Run<'a, 'r> {
                 if let Some(found) = self.gauge(for_steps).climb(order, Some(step), Some(end))? {
                     (verdict.error, verdict.variable) = (Some(found.error_at(step)), found.variable);
                     (verdict.enough_step, cheap_step) = (Some(found.step_for(target)), found.step);
+                    // That rung's round-off has had the same growth, and was no more than its error.
+                    most = found.error * (found.step / step).sqrt();
                 }
             }
         }
@@ -151,7 +158,9 @@ impl<'a, 'r> Run<'a, 'r> {
         if whole.is_some_and(|error| error.max(solution.error_estimate) < DOUBTFUL) {
             return Ok(verdict);
         }
-        let rate = self.growth_rate(for_growth, cheap_step)?;
+        // A variable that all but dies out is lost to the solver that follows the growth.
+        let can_follow = !has_revival(&self.problem, landmarks.iter().map(|landmark| landmark.1));
+        let rate = if can_follow { self.growth_rate(for_growth, cheap_step)? } else { None };
         if rate.is_none() && (whole.is_some() || verdict.error.is_some() && round_off[1] <= NOTABLE_ROUND_OFF)
         {
             return Ok(Verdict { error: verdict.error.map(|error| error + round_off[0]), ..verdict });
@@ -167,7 +176,9 @@ impl<'a, 'r> Run<'a, 'r> {
         };
         let made = added_up.size.max(round_off[0]);
         let chaos = rate.map(|rate| Chaos { rate, seed: made / (rate * length).max(1.0) });
-        let grown = chaos.map_or(made, |Chaos { rate, seed }| (seed * libm::exp(rate * length)).min(1.0));
+        let grown = chaos.map_or(made, |Chaos { rate, seed }| {
+            (seed * libm::exp(rate * length)).min(most.clamp(made.min(1.0), 1.0))
+        });
         if whole.is_some() {
             return Ok(Verdict { chaos, ..verdict });
         }

@@ -33,9 +33,18 @@ impl Gauge<'_, '_, '_> {
         let count = ((affordable / USEFUL_STEPS) as usize).clamp(1, MOST_STRETCHES).min(times.len());
         let (mut sum, mut found, mut covered, mut worst) = (Gap::default(), 0.0, 0, 0.0);
         self.budget = f64::INFINITY;
-        // The start is often rough, with errors that soon die away, so it is taken only for want of another.
-        for index in (0..count).map(|stretch| (2 * stretch + 1) * times.len() / (2 * count)) {
-            let rest = Stretch { span: [times[index], self.experiment.span()[1]], past: &states[..=index] };
+        let rest = |index: usize| Stretch {
+            span: [times[index], self.experiment.span()[1]],
+            past: &states[..=index],
+        };
+        let rests: Vec<_> =
+            (0..count).map(|stretch| rest((2 * stretch + 1) * times.len() / (2 * count))).collect();
+        // The start often has the largest errors, but they soon die away, so they are not added up.
+        let start = Some(rest(0)).filter(|start| start.span != rests[0].span);
+        let at_start = start
+            .map(|start| self.error_of_first_steps(stepping, tally, start, 0.5 * affordable / count as f64));
+        let at_start = at_start.transpose()?.flatten().map(|(gap, _)| gap);
+        for rest in rests {
             let Some((gap, steps)) =
                 self.error_of_first_steps(stepping, tally, rest, affordable / count as f64)?
             else {
@@ -51,7 +60,7 @@ impl Gauge<'_, '_, '_> {
         let piling = libm::log2(sum.size / sum.early_size).clamp(0.0, 1.0);
         let (mean, stretches) = (sum.size / found, tally.steps as f64 / covered as f64 * found);
         let size = if mean > 0.0 { mean * libm::pow(stretches.max(1.0), piling) } else { 0.0 };
-        Ok((covered > 0).then_some(Gap { size, ..sum }))
+        Ok((covered > 0).then_some(at_start.filter(|gap| gap.size > size).unwrap_or(Gap { size, ..sum })))
     }
 
     /// The error of about so many steps into `rest`, and how many there were.

@@ -1,0 +1,159 @@
+//! What an adaptive step could pass over unawares, once it has grown long: a pulse, a barrier, or a short spell in
+//! which a condition holds. Each lies where some part of the equations passes through zero, so steps stop there.
+
+use std::f64::consts::PI;
+
+use rustc_hash::FxHashSet;
+
+use crate::events::{Events, Switch};
+use crate::{Binary, Comparison, Graph, Leaf, MAX_EVENTS, Node, NodeId, System, Unary};
+
+/// More middles and flanks of pulses than this are a steady forcing, which no step grows past.
+const MOST_PULSES: usize = 6_000;
+
+/// A step sees an exponential, or the like, if it ends with its argument at minus this, give or take the second. At the
+/// very middle of a barrier it would not, since there is no force there.
+const FLANK: [f64; 2] = [4.0, 2.0];
+
+/// A sawtooth is looked at so near each side of its jumps, as an angle.
+const BESIDE: f64 = 3e-4;
+
+/// Something that moves over a grid is looked for at so many points of its diagonal.
+const LOOKOUTS: usize = 5;
+
+/// An expression that passes through zero at a hazard.
+#[derive(Clone, Copy)]
+enum Marker {
+    /// The hazard may be of any width.
+    Sharp(NodeId),
+    /// It is where the expression is of order 1.
+    Smooth(NodeId),
+}
+
+impl System {
+    /// The times in `span` at which there may be one, whatever the state is.
+    pub fn hazard_times(&mut self, span: [f64; 2]) -> Events {
+        let (roots, axes) = (self.roots(), self.grid().axes.clone());
+        let graph = self.graph_mut();
+        let mut pulses = Vec::new();
+        for Marker::Sharp(id) | Marker::Smooth(id) in markers(graph, &roots, true) {
+            let is_known = |leaf| matches!(leaf, Leaf::Time | Leaf::Position(..));
+            if !graph.dependence(id).time || graph.dependence(id).state || !graph.leaves(&[id]).all(is_known)
+            {
+                continue;
+            }
+            let sign = graph.unary(Unary::Sign, id);
+            for lookout in 0..if graph.dependence(id).place { LOOKOUTS } else { 1 } {
+                let at = |axis: &crate::Axis| {
+                    axis.position(((axis.points - 1) * lookout / (LOOKOUTS - 1)) as isize, 0)
+                };
+                pulses.push(Switch { id: sign, place: axes.iter().map(at).collect() });
+            }
+        }
+        let crests = crests(graph, &roots);
+        let mut events = Events::of(graph, crests, span, MAX_EVENTS);
+        events.times.extend(Events::of(graph, pulses, span, MOST_PULSES).times);
+        // Steps stop at the ends anyway, and a stop just beside one would make the first step tiny.
+        let is_inside =
+            |time: f64| span.iter().all(|end| (time - end).abs() > 1e-12 * (span[1] - span[0]).abs());
+        events.times.retain(|times| times.iter().copied().any(is_inside));
+        events
+    }
+
+    /// Expressions of an ODE's state, each of which has other signs on the two sides of one.
+    pub fn hazard_markers(&mut self) -> Vec<NodeId> {
+        let (roots, is_ode) = (self.roots(), self.grid().axes.is_empty());
+        let graph = self.graph_mut();
+        let mut found = Vec::new();
+        for marker in markers(graph, &roots, false).into_iter().filter(|_| is_ode) {
+            found.push(match marker {
+                Marker::Sharp(id) => id,
+                Marker::Smooth(id) => {
+                    let (near, size, zero) =
+                        (graph.constant(FLANK[1]), graph.unary(Unary::Abs, id), graph.constant(0.0));
+                    let is_far = graph.less(near, size);
+                    graph.choose(is_far, id, zero)
+                }
+            });
+        }
+        found.retain(|&id| graph.dependence(id).state);
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+fn is_smooth(node: Node) -> bool {
+    matches!(node, Node::Unary(Unary::Exp | Unary::Cosh | Unary::Tanh | Unary::Atan, _))
+}
+
+fn is_sharp(node: Node) -> bool {
+    match node {
+        Node::Binary(Binary::Compare(comparison), ..) => {
+            !matches!(comparison, Comparison::Equal | Comparison::NotEqual)
+        }
+        _ => matches!(
+            node,
+            Node::Unary(Unary::Abs | Unary::Sign | Unary::Floor, _)
+                | Node::Binary(Binary::Min | Binary::Max, ..)
+        ),
+    }
+}
+
+/// All that feeds the nodes which are `wanted`.
+fn feeding(graph: &Graph, nodes: &[NodeId], wanted: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+    let operands: Vec<_> =
+        nodes.iter().filter(|&&id| wanted(id)).flat_map(|&id| graph[id].operands()).collect();
+    graph.walk(&operands, |_| false)
+}
+
+/// Those of the state; or `for_times` the others, but for jumps in the time alone, at which every solver stops.
+fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> {
+    let (nodes, mut markers) = (graph.walk(roots, |_| false), Vec::new());
+    let in_exponent = FxHashSet::from_iter(feeding(graph, &nodes, |id| is_smooth(graph[id])));
+    for id in nodes {
+        let (node, dependence) = (graph[id], graph.dependence(id));
+        let is_of_time = !dependence.state && !dependence.place;
+        let mut with = |function, a, constant| {
+            let constant = graph.constant(constant);
+            graph.binary(function, a, constant)
+        };
+        match node {
+            _ if dependence.state == for_times => {}
+            Node::Unary(_, a) if is_smooth(node) => {
+                markers.push(Marker::Smooth(with(Binary::Add, a, FLANK[0])))
+            }
+            // Any other square has tails that a step sees from afar.
+            Node::Binary(Binary::Mul, a, b) if a == b && (is_of_time || in_exponent.contains(&id)) => {
+                markers.push(Marker::Sharp(a))
+            }
+            _ if is_of_time || !is_sharp(node) => {}
+            Node::Unary(Unary::Floor, a) => {
+                let angle = with(Binary::Mul, a, PI);
+                let angles = [-BESIDE, BESIDE].map(|shift| with(Binary::Add, angle, shift));
+                markers.extend(angles.map(|angle| Marker::Sharp(graph.unary(Unary::Sin, angle))));
+            }
+            Node::Unary(_, a) => markers.push(Marker::Sharp(a)),
+            Node::Binary(_, a, b) => markers.push(Marker::Sharp(graph.binary(Binary::Sub, a, b))),
+            _ => {}
+        }
+    }
+    markers
+}
+
+/// A wave that is held against the state, as in a rectifier, may pass it only near its crests or troughs.
+fn crests(graph: &mut Graph, roots: &[NodeId]) -> Vec<Switch> {
+    let nodes = graph.walk(roots, |_| false);
+    let is_gate = |id| graph.dependence(id).state && (is_smooth(graph[id]) || is_sharp(graph[id]));
+    let gated = feeding(graph, &nodes, is_gate);
+    let slope = |id| {
+        let slope = match graph[id] {
+            _ if !graph.dependence(id).is_time_alone() => return None,
+            Node::Unary(Unary::Sin, angle) => graph.unary(Unary::Cos, angle),
+            Node::Unary(Unary::Cos, angle) => graph.unary(Unary::Sin, angle),
+            _ => return None,
+        };
+        Some(Switch { id: graph.unary(Unary::Sign, slope), place: Vec::new() })
+    };
+    gated.into_iter().filter_map(slope).collect()
+}
