@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::{Server, paratime, specs, wait_for};
 
@@ -45,6 +45,30 @@ fn the_document_describes_every_key_of_a_real_result() {
         assert!(check(&server.part(&id, part).json(200), &schemas[schema], &document), "{part}");
     }
     assert!(check(&server.finished(&server.submit(&specs::unconverged())), &schemas["Job"], &document));
+}
+
+#[test]
+fn the_manual_names_every_key_and_value_that_the_document_has() {
+    fn names(schema: &Value) -> Vec<&str> {
+        let keys =
+            schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys().map(String::as_str));
+        let values = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let inner = schema
+            .as_object()
+            .into_iter()
+            .flat_map(|map| map.values())
+            .chain(schema.as_array().into_iter().flatten());
+        keys.chain(values).chain(inner.flat_map(names)).collect()
+    }
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let manual: String =
+        pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
+    let in_code = manual.replace("```", "`").split('`').skip(1).step_by(2).collect::<Vec<_>>().join(" ");
+    let words: Vec<&str> = in_code.split(|c: char| !c.is_alphanumeric() && !"_+-".contains(c)).collect();
+    let document = json!(paratime_service::openapi());
+    let mut missing = names(&document["components"]["schemas"]);
+    missing.retain(|name| !words.contains(name));
+    assert_eq!(missing, [""; 0]);
 }
 
 #[test]

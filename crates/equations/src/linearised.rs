@@ -20,7 +20,11 @@ pub struct Linearised {
 
 impl System {
     /// `None` if that takes more than a few times [`MAX_OPERATIONS`].
-    pub fn linearised(&self) -> Option<Linearised> {
+    pub fn linearised(&self) -> Option<&Linearised> {
+        self.linearised.get_or_init(|| self.linearise().map(Box::new)).as_deref()
+    }
+
+    fn linearise(&self) -> Option<Linearised> {
         let (mut lines, mut derivatives) = (Lines::new(self), Vec::new());
         if self.grid().axes.is_empty() {
             (lines.graph, derivatives) = (self.graph().clone(), self.derivatives().to_vec());

@@ -1,10 +1,13 @@
 //! A whole problem, resolved.
 
+use std::sync::OnceLock;
+
 use crate::boundary::Demand;
 use crate::builtin::{Field, Orders, Term};
 use crate::ordering::in_order_of_use;
 use crate::{
-    Boundary, Declaration, Dependence, Error, Evaluator, GhostRule, Graph, Grid, Leaf, NodeId, Scope, Source,
+    Boundary, Declaration, Dependence, Error, Evaluator, GhostRule, Graph, Grid, Leaf, Linearised, NodeId,
+    Scope, Source,
 };
 
 /// A problem as the user states it, apart from its parameters.
@@ -47,6 +50,8 @@ pub struct System {
     fixed_rules: Vec<Vec<GhostRule>>,
     fixed_values: Vec<Vec<f64>>,
     radius: [usize; 3],
+    /// It takes as long to find as to compile, and checking a spec, planning it and solving it all need it.
+    pub(crate) linearised: OnceLock<Option<Box<Linearised>>>,
 }
 
 /// The faults of one problem are reported together, up to this many.
@@ -84,6 +89,7 @@ impl Scope {
             fixed_rules,
             fixed_values: Vec::new(),
             radius,
+            linearised: OnceLock::new(),
         })
     }
 
@@ -141,9 +147,9 @@ impl System {
     pub(crate) fn of_unknowns(graph: Graph, derivatives: Vec<NodeId>) -> Self {
         let mut scope = Scope::default();
         scope.graph = graph;
-        let (ghost_rules, fixed_rules, fixed_values, radius) = Default::default();
+        let (ghost_rules, fixed_rules, fixed_values, radius, linearised) = Default::default();
         let variables = vec![String::new(); derivatives.len()];
-        Self { scope, variables, derivatives, ghost_rules, fixed_rules, fixed_values, radius }
+        Self { scope, variables, derivatives, ghost_rules, fixed_rules, fixed_values, radius, linearised }
     }
 
     /// The graph that holds every expression.

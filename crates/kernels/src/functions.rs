@@ -129,7 +129,7 @@ impl Jacobian {
     pub(crate) fn compile(system: &System, isa: Isa) -> Result<(Self, Matrix), CompileError> {
         let Linearised { system, jacobian, drifts } = system.linearised().ok_or(CompileError::TooLarge)?;
         let roots = jacobian.iter().map(|entry| entry.2).chain(drifts.iter().map(|drift| drift.1));
-        let function = Function::compile(&system, &roots.collect::<Vec<_>>(), isa)?;
+        let function = Function::compile(system, &roots.collect::<Vec<_>>(), isa)?;
         let pattern = jacobian.iter().map(|&(row, column, _)| (row, column)).collect();
         let drifting = drifts.iter().map(|&(row, _)| row).collect();
         Ok((Self { function, entries: jacobian.len(), drifting }, Matrix::new(system.unknowns(), pattern)?))

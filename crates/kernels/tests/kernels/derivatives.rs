@@ -13,7 +13,8 @@ fn the_jacobian_of_random_expressions_matches_their_differences() {
     for seed in 0..1500 {
         let random = &mut Pcg64Mcg::seed_from_u64(seed);
         let text = expression(random, 3);
-        let linearised = system(&[("x", &text), ("y", "0")]).linearised().unwrap();
+        let system = system(&[("x", &text), ("y", "0")]);
+        let linearised = system.linearised().unwrap();
         let at: [f64; 2] = [random.random_range(-2.0..2.0), random.random_range(-2.0..2.0)];
         for by in 0..2 {
             let value = |node, nudge: f64| {

@@ -1,4 +1,7 @@
-//! Takes one leg at a time through its steps, breaks, samples and pauses.
+//! Takes one leg at a time through its steps, breaks and pauses.
+
+mod samples;
+mod stall;
 
 use std::time::Instant;
 
@@ -16,9 +19,6 @@ use crate::lanes::Lanes;
 
 /// Estimated nanoseconds between looks at the clock.
 const CHUNK_COST: f64 = 30_000.0;
-
-/// Estimated nanoseconds that a leg is given before its pace is judged.
-const PATIENCE: f64 = 2e8;
 
 /// The shortest step near t = 0. Its reciprocal is finite.
 const TINY: f64 = 1e-290;
@@ -256,86 +256,4 @@ impl Worker {
         let share = libm::pow(shared.control.relative, shared.pair().error_order.recip());
         (share * turning.min(100.0 * short)).max(1e-3 * short)
     }
-
-    /// Fails a leg that has used its steps, or is bound to at a pace that is not picking up.
-    fn check_progress(&mut self, shared: &Shared, leg: &Leg) -> Result<(), Stall> {
-        let (control, cost) = (&shared.control, shared.cost(leg.steps, leg.stiff_steps));
-        let mut is_hopeless = leg.steps >= control.most_steps || cost > control.most_cost;
-        if leg.steps.is_power_of_two() && leg.time != self.pace.mark {
-            let covered = (leg.time - self.pace.mark).abs();
-            let to_come = (leg.span[1] - leg.time).abs() / covered * (leg.steps / 2) as f64;
-            is_hopeless |= cost > PATIENCE
-                && leg.steps >= 1 << 10
-                && to_come > control.most_steps as f64
-                && covered < 4.0 * self.pace.covered;
-            if !is_hopeless {
-                (self.pace.mark, self.pace.covered) = (leg.time, covered);
-            }
-        }
-        if is_hopeless {
-            self.vectors.weigh_state(shared.allowance());
-            return Err(self.stall(leg.time, Cause::TooManySteps));
-        }
-        Ok(())
-    }
-
-    /// Blames the unknown that changes the most for the error that it may have.
-    fn stall(&mut self, time: f64, cause: Cause) -> Stall {
-        self.find_slope(time);
-        let Vectors { unknowns, next, weights, .. } = &self.vectors;
-        let (slope, next, weights) =
-            (self.vectors.row(0).as_flattened(), next.as_flattened(), weights.as_flattened());
-        let blame = |&unknown: &usize| {
-            let change = (slope[unknown] * weights[unknown]).abs();
-            (!slope[unknown].is_finite(), !next[unknown].is_finite(), change.max(0.0).to_bits())
-        };
-        Stall { cause, unknown: (0..*unknowns).rev().max_by_key(blame).unwrap_or(0), size: self.pace.size }
-    }
-
-    /// Gives the present state to the samples up to `time`, which lie in a break or at its edge.
-    fn sample_here(&mut self, leg: &mut Leg, time: f64) {
-        while let Some(sample) = next_sample_by(leg, time) {
-            self.vectors.stage.copy_from_slice(&self.vectors.state);
-            self.record(leg, sample);
-        }
-    }
-
-    /// The stiff scheme reaches a sample by a step on the side. An interpolant would be far less
-    /// accurate than its steps, where a stiff variable follows a slow one.
-    fn sample_inside(
-        &mut self,
-        shared: &Shared,
-        leg: &mut Leg,
-        is_stiff: bool,
-        span: [f64; 2],
-    ) -> Result<(), Stall> {
-        if !is_stiff && self.fused.is_none() && next_sample_by(leg, span[1]).is_some() {
-            shared.pair().prepare_output(&mut self.slopes, &mut self.vectors, span);
-        }
-        while let Some(sample) = next_sample_by(leg, span[1]) {
-            let mut reached = true;
-            match &mut self.fused {
-                _ if is_stiff => reached = self.stiff_step(shared, [span[0], sample]).is_some(),
-                Some(fused) => fused.reach(&mut self.vectors, [span[0], sample]),
-                None => shared.pair().interpolate(&mut self.vectors, span, sample),
-            }
-            if !reached || !is_finite(self.vectors.stage.as_flattened()) {
-                return Err(self.stall(span[0], Cause::NotFinite));
-            }
-            self.record(leg, sample);
-        }
-        Ok(())
-    }
-
-    fn record(&mut self, leg: &mut Leg, time: f64) {
-        let (unknowns, start) = (self.vectors.unknowns, leg.samples.len());
-        leg.samples.reserve_exact(leg.sample_times.len() * unknowns - start);
-        leg.samples.extend_from_slice(&self.vectors.stage.as_flattened()[..unknowns]);
-        self.slopes.hold(time, &mut leg.samples[start..]);
-    }
-}
-
-/// A leg's next sample time, unless that lies beyond `time`.
-fn next_sample_by(leg: &Leg, time: f64) -> Option<f64> {
-    leg.next_sample_time().filter(|sample| (time - sample) * (leg.span[1] - leg.span[0]).signum() >= 0.0)
 }

@@ -1,0 +1,47 @@
+//! When a leg cannot go on, and which unknown is to blame.
+
+use paratime_propagator::Leg;
+
+use super::Worker;
+use crate::adaptive::vectors::Vectors;
+use crate::adaptive::{Cause, Shared, Stall};
+
+/// Estimated nanoseconds that a leg is given before its pace is judged.
+const PATIENCE: f64 = 2e8;
+
+impl Worker {
+    /// Fails a leg that has used its steps, or is bound to at a pace that is not picking up.
+    pub(super) fn check_progress(&mut self, shared: &Shared, leg: &Leg) -> Result<(), Stall> {
+        let (control, cost) = (&shared.control, shared.cost(leg.steps, leg.stiff_steps));
+        let mut is_hopeless = leg.steps >= control.most_steps || cost > control.most_cost;
+        if leg.steps.is_power_of_two() && leg.time != self.pace.mark {
+            let covered = (leg.time - self.pace.mark).abs();
+            let to_come = (leg.span[1] - leg.time).abs() / covered * (leg.steps / 2) as f64;
+            is_hopeless |= cost > PATIENCE
+                && leg.steps >= 1 << 10
+                && to_come > control.most_steps as f64
+                && covered < 4.0 * self.pace.covered;
+            if !is_hopeless {
+                (self.pace.mark, self.pace.covered) = (leg.time, covered);
+            }
+        }
+        if is_hopeless {
+            self.vectors.weigh_state(shared.allowance());
+            return Err(self.stall(leg.time, Cause::TooManySteps));
+        }
+        Ok(())
+    }
+
+    /// Blames the unknown that changes the most for the error that it may have.
+    pub(super) fn stall(&mut self, time: f64, cause: Cause) -> Stall {
+        self.find_slope(time);
+        let Vectors { unknowns, next, weights, .. } = &self.vectors;
+        let (slope, next, weights) =
+            (self.vectors.row(0).as_flattened(), next.as_flattened(), weights.as_flattened());
+        let blame = |&unknown: &usize| {
+            let change = (slope[unknown] * weights[unknown]).abs();
+            (!slope[unknown].is_finite(), !next[unknown].is_finite(), change.max(0.0).to_bits())
+        };
+        Stall { cause, unknown: (0..*unknowns).rev().max_by_key(blame).unwrap_or(0), size: self.pace.size }
+    }
+}
