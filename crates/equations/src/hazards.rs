@@ -18,6 +18,9 @@ const FLANK: [f64; 2] = [4.0, 2.0];
 /// A sawtooth is looked at so near each side of its jumps, as an angle.
 const BESIDE: f64 = 3e-4;
 
+/// A higher power than this makes pulses of a wave.
+const STEEP: f64 = 64.0;
+
 /// Something that moves over a grid is looked for at so many points of its diagonal.
 const LOOKOUTS: usize = 5;
 
@@ -28,6 +31,17 @@ enum Marker {
     Sharp(NodeId),
     /// It is where the expression is of order 1.
     Smooth(NodeId),
+    /// Not itself one, but the angle of some that come round again and again.
+    Angle(NodeId),
+}
+
+/// Expressions of the state that show a step to have passed a hazard.
+#[derive(Debug, Clone, Default)]
+pub struct Markers {
+    /// Each has other signs on the two sides of one.
+    pub signs: Vec<NodeId>,
+    /// While one of these changes by half a turn or more, some of those may change their signs twice.
+    pub angles: Vec<NodeId>,
 }
 
 impl System {
@@ -36,7 +50,8 @@ impl System {
         let (roots, axes) = (self.roots(), self.grid().axes.clone());
         let graph = self.graph_mut();
         let mut pulses = Vec::new();
-        for Marker::Sharp(id) | Marker::Smooth(id) in markers(graph, &roots, true) {
+        for marker in markers(graph, &roots, true) {
+            let (Marker::Sharp(id) | Marker::Smooth(id)) = marker else { continue };
             let is_known = |leaf| matches!(leaf, Leaf::Time | Leaf::Position(..));
             if !graph.dependence(id).time || graph.dependence(id).state || !graph.leaves(&[id]).all(is_known)
             {
@@ -60,25 +75,27 @@ impl System {
         events
     }
 
-    /// Expressions of an ODE's state, each of which has other signs on the two sides of one.
-    pub fn hazard_markers(&mut self) -> Vec<NodeId> {
+    /// Those that depend on an ODE's state.
+    pub fn hazard_markers(&mut self) -> Markers {
         let (roots, is_ode) = (self.roots(), self.grid().axes.is_empty());
-        let graph = self.graph_mut();
-        let mut found = Vec::new();
+        let (graph, mut found) = (self.graph_mut(), Markers::default());
         for marker in markers(graph, &roots, false).into_iter().filter(|_| is_ode) {
-            found.push(match marker {
-                Marker::Sharp(id) => id,
+            match marker {
+                Marker::Sharp(id) => found.signs.push(id),
                 Marker::Smooth(id) => {
                     let (near, size, zero) =
                         (graph.constant(FLANK[1]), graph.unary(Unary::Abs, id), graph.constant(0.0));
                     let is_far = graph.less(near, size);
-                    graph.choose(is_far, id, zero)
+                    found.signs.push(graph.choose(is_far, id, zero));
                 }
-            });
+                Marker::Angle(id) => found.angles.push(id),
+            }
         }
-        found.retain(|&id| graph.dependence(id).state);
-        found.sort_unstable();
-        found.dedup();
+        for list in [&mut found.signs, &mut found.angles] {
+            list.retain(|&id| graph.dependence(id).state);
+            list.sort_unstable();
+            list.dedup();
+        }
         found
     }
 }
@@ -100,6 +117,23 @@ fn is_sharp(node: Node) -> bool {
     }
 }
 
+/// Whether a node may let only the peaks of its operands through, at a level that the time alone does not give.
+fn is_gate(graph: &Graph, id: NodeId) -> bool {
+    match graph[id] {
+        Node::Binary(Binary::Pow, _, power) => graph.value(power).is_some_and(|power| power > STEEP),
+        node => graph.dependence(id).state && (is_smooth(node) || is_sharp(node)),
+    }
+}
+
+/// Up to a factor.
+fn slope_of_wave(graph: &mut Graph, id: NodeId) -> Option<NodeId> {
+    match graph[id] {
+        Node::Unary(Unary::Sin, angle) => Some(graph.unary(Unary::Cos, angle)),
+        Node::Unary(Unary::Cos, angle) => Some(graph.unary(Unary::Sin, angle)),
+        _ => None,
+    }
+}
+
 /// All that feeds the nodes which are `wanted`.
 fn feeding(graph: &Graph, nodes: &[NodeId], wanted: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
     let operands: Vec<_> =
@@ -111,6 +145,7 @@ fn feeding(graph: &Graph, nodes: &[NodeId], wanted: impl Fn(NodeId) -> bool) -> 
 fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> {
     let (nodes, mut markers) = (graph.walk(roots, |_| false), Vec::new());
     let in_exponent = FxHashSet::from_iter(feeding(graph, &nodes, |id| is_smooth(graph[id])));
+    let gated = FxHashSet::from_iter(feeding(graph, &nodes, |id| is_gate(graph, id)));
     for id in nodes {
         let (node, dependence) = (graph[id], graph.dependence(id));
         let is_of_time = !dependence.state && !dependence.place;
@@ -124,12 +159,22 @@ fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> 
                 markers.push(Marker::Smooth(with(Binary::Add, a, FLANK[0])))
             }
             // Any other square has tails that a step sees from afar.
-            Node::Binary(Binary::Mul, a, b) if a == b && (is_of_time || in_exponent.contains(&id)) => {
+            Node::Binary(Binary::Mul, a, b)
+                if a == b && (is_of_time || in_exponent.contains(&id) || gated.contains(&id)) =>
+            {
                 markers.push(Marker::Sharp(a))
             }
+            Node::Unary(Unary::Sin | Unary::Cos, angle) if dependence.state && gated.contains(&id) => {
+                markers.extend(
+                    slope_of_wave(graph, id).map(Marker::Sharp).into_iter().chain([Marker::Angle(angle)]),
+                );
+            }
             _ if is_of_time || !is_sharp(node) => {}
+            // A staircase hides nothing, but a sawtooth that is made of it may.
+            Node::Unary(Unary::Floor, _) if dependence.state && !gated.contains(&id) => {}
             Node::Unary(Unary::Floor, a) => {
                 let angle = with(Binary::Mul, a, PI);
+                markers.push(Marker::Angle(angle));
                 let angles = [-BESIDE, BESIDE].map(|shift| with(Binary::Add, angle, shift));
                 markers.extend(angles.map(|angle| Marker::Sharp(graph.unary(Unary::Sin, angle))));
             }
@@ -144,16 +189,11 @@ fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> 
 /// A wave that is held against the state, as in a rectifier, may pass it only near its crests or troughs.
 fn crests(graph: &mut Graph, roots: &[NodeId]) -> Vec<Switch> {
     let nodes = graph.walk(roots, |_| false);
-    let is_gate = |id| graph.dependence(id).state && (is_smooth(graph[id]) || is_sharp(graph[id]));
-    let gated = feeding(graph, &nodes, is_gate);
-    let slope = |id| {
-        let slope = match graph[id] {
-            _ if !graph.dependence(id).is_time_alone() => return None,
-            Node::Unary(Unary::Sin, angle) => graph.unary(Unary::Cos, angle),
-            Node::Unary(Unary::Cos, angle) => graph.unary(Unary::Sin, angle),
-            _ => return None,
-        };
-        Some(Switch { id: graph.unary(Unary::Sign, slope), place: Vec::new() })
+    let mut gated = feeding(graph, &nodes, |id| is_gate(graph, id));
+    gated.retain(|&id| graph.dependence(id).is_time_alone());
+    let switch = |id| {
+        slope_of_wave(graph, id)
+            .map(|slope| Switch { id: graph.unary(Unary::Sign, slope), place: Vec::new() })
     };
-    gated.into_iter().filter_map(slope).collect()
+    gated.into_iter().filter_map(switch).collect()
 }

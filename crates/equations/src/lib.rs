@@ -44,6 +44,7 @@ pub use function::{Binary, Comparison, Unary};
 pub use ghost::GhostRule;
 pub use graph::{Dependence, Evaluator, Graph, Leaf, Node, NodeId, Offset};
 pub use grid::{AXIS_NAMES, Axis, Grid, Placement};
+pub use hazards::Markers;
 pub use linearised::Linearised;
 pub use scope::Scope;
 pub use source::{Declaration, Source};

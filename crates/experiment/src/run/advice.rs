@@ -89,30 +89,31 @@ impl Run<'_, '_> {
             _ => DOUBTFUL,
         };
         let error = verdict.error.filter(|&error| error > least && self.experiment.bands.is_none())?;
-        let remedy = match &self.experiment.setup.fine.stepping {
-            Stepping::Fixed(fixed) => match verdict.enough_step {
-                Some(step)
-                    if self.steps_at(step) > IMPRACTICAL * self.solution().tally.steps as f64
-                        && fixed.recipe.scheme.order() < 4 =>
-                {
-                    format!(
-                        "Try a scheme of higher order or an adaptive solver, as this one needs {}.",
-                        self.steps_of(step)
-                    )
-                }
-                Some(step) => format!("Try {}, or an adaptive solver.", self.steps_of(step)),
-                None => "Try more steps, or an adaptive solver.".into(),
-            },
-            Stepping::Adaptive(control) => {
-                match control.relative * self.settings.tolerance / error.min(1.0) {
+        let remedy =
+            match &self.experiment.setup.fine.stepping {
+                Stepping::Fixed(fixed) => match verdict.enough_step {
+                    Some(step)
+                        if self.steps_at(step) > IMPRACTICAL * self.solution().tally.steps as f64
+                            && fixed.recipe.scheme.order() < 4 =>
+                    {
+                        format!(
+                            "Try a scheme of higher order or an adaptive solver, as this one needs {}.",
+                            self.steps_of(step)
+                        )
+                    }
+                    Some(step) => format!("Try {}, or an adaptive solver.", self.steps_of(step)),
+                    None => "Try more steps, or an adaptive solver.".into(),
+                },
+                Stepping::Adaptive(control) => {
+                    match control.relative * self.settings.tolerance / error.min(1.0) {
                     rtol if control.relative > 10.0 * TOLERANCES[0] => {
                         let too = if control.absolute.is_some() { ", and `atol` lowered alike" } else { "" };
                         format!("Try \"rtol\": {:.0e}{too}.", rtol.max(TOLERANCES[0]))
                     }
-                    _ => "The problem is too sensitive for double precision to do much better.".into(),
+                    _ => "Unless steps miss short pulses, which `max_dt` would cure, double precision can do little better.".into(),
                 }
-            }
-        };
+                }
+            };
         Some(format!(
             "The fine solver is too coarse: its error in `{}` {} {error:.0e} of that variable's size. {remedy}",
             self.experiment.system.variables()[verdict.variable],

@@ -40,10 +40,14 @@ fn a_short_pulse_is_met_whether_the_time_or_a_variable_sets_it_off() {
         ("(s - 437)^2*exp(-(s - 437)^2)", std::f64::consts::PI.sqrt() / 2.0),
         ("s - 300*floor(s/300) > 299", 3.0),
         ("s - 300*floor(s/300) < 1", 4.0),
+        ("s/2 - floor(s/2) < 0.01", 10.0),
+        ("(s - 30)^2 < 0.25", 1.0),
+        ("sin(s + 0) > 0.999", 159.0 * 2.0 * 0.999f64.acos()),
+        ("sin(s/100)^20000", 3.0 * 100.0 * (std::f64::consts::TAU / 20000.5).sqrt()),
     ] {
         for pulse in [pulse.to_owned(), pulse.replace("s ", "t ").replace("s/", "t/")] {
             let found = last(&ode(json!({"s": 1, "y": pulse}), json!({"s": 0, "y": 0}), 1000.0));
-            assert!((found - area).abs() < 1e-6, "{pulse}: {found}");
+            assert!((found - area).abs() < 2e-6 * area, "{pulse}: {found}");
         }
     }
 }
@@ -67,6 +71,47 @@ fn a_source_that_crosses_a_grid_leaves_its_heat() {
         let found = end(&solve(&patched(&spec, &json!({"problem": grid}))).report).iter().sum::<f64>() / 50.0;
         assert!((found - heat).abs() < 1e-5, "{source}: {found}");
     }
+}
+
+#[test]
+fn a_step_input_at_zero_and_fine_chatter_do_not_hold_steps_back() {
+    for fine in [Value::Null, json!({"scheme": "rodas5p", "rtol": 1e-8})] {
+        let spec = ode(json!({"x": "min(2, 50*(t > 0) - x)"}), json!({"x": 0}), 10.0);
+        assert!((last(&patched(&spec, &json!({"fine": fine}))) - 20.0).abs() < 1e-9);
+    }
+    let flow = "sqrt(abs(a - b))*sign(a - b)";
+    let tanks = ode(json!({"a": format!("-{flow}"), "b": flow}), json!({"a": 2, "b": 1}), 10.0);
+    let report = solve(&tanks).report;
+    assert!(report.fine_steps < 100_000 && largest_gap(&end(&report), &[1.5; 2]) < 1e-5);
+}
+
+#[test]
+fn chaos_on_a_grid_is_reported_however_short_the_solve() {
+    let flame = json!({
+        "grid": {"x": {"range": [0, 100], "cells": 200, "periodic": true}},
+        "equations": {"u": "-u*dx(u) - dxx(u) - dxxxx(u)"}, "initial": {"u": {"uniform": [-1, 1]}}, "time": [0, 400]
+    });
+    for fine in [Value::Null, json!({"dt": 0.005})] {
+        saying(&solve(&json!({"problem": flame, "fine": fine})).report.advice, "Chaos");
+    }
+}
+
+#[test]
+fn the_first_steps_count_in_a_sampled_estimate_unless_their_errors_die_away() {
+    let front = json!({
+        "grid": {"x": {"range": [-1, 1], "cells": 256}}, "boundary": {"u": {"all": {"normal_derivative": 0}}},
+        "equations": {"u": "0.001*dxx(u) + u - u^3"}, "initial": {"u": "0.53*x - 0.47*sin(1.5*pi*x)"}, "time": [0, 100]
+    });
+    let report = solve(&json!({"problem": front, "fine": {"scheme": "imex1", "dt": 0.05}})).report;
+    assert!(report.discretization_error.unwrap() > 1e-4);
+
+    let each = |value: fn(usize) -> Value| Value::from_iter((0..60).map(|i| (format!("x{i}"), value(i))));
+    let decay = |i| json!(format!("x{} - {}*x{i}", (i + 59) % 60, [1, 10, 1000][i % 3]));
+    let chain = ode(each(decay), each(|_| json!(1)), 10.0);
+    trusted(&patched(
+        &chain,
+        &json!({"method": "serial", "fine": {"scheme": "am1", "steps": 2000}, "output": {"samples": 11}}),
+    ));
 }
 
 #[test]

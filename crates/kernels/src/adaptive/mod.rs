@@ -16,7 +16,7 @@ mod worker;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use paratime_equations::{NodeId, System};
+use paratime_equations::{Markers, System};
 use paratime_propagator::{Leg, Propagator, Status};
 
 use self::fused::Fused;
@@ -27,7 +27,7 @@ use self::vectors::Allowance;
 pub(crate) use self::vectors::Terms;
 use self::worker::Worker;
 use crate::drive::in_turn;
-use crate::functions::{Function, Jacobian, Slopes};
+use crate::functions::{Jacobian, Slopes};
 use crate::grid::Workspace;
 use crate::stage::Step;
 use crate::{Breaks, CompileError, Costs, Isa};
@@ -105,8 +105,8 @@ impl Control {
 pub struct Hazards {
     /// At these times.
     pub breaks: Breaks,
-    /// Where one of these expressions of an ODE changes its sign.
-    pub markers: Arc<[NodeId]>,
+    /// Where an ODE's state passes these.
+    pub markers: Arc<Markers>,
 }
 
 /// Why an adaptive solver could not go on from where a leg is.
@@ -167,12 +167,11 @@ impl<'a> Adaptive<'a> {
         if control.scheme == AdaptiveScheme::Rodas5p {
             rosenbrock = Ok(compile_rosenbrock(system, isa)?).into();
         }
-        let markers = (!markers.is_empty()).then(|| Function::compile(system, &markers, isa)).transpose()?;
         Ok(Self {
             shared: Shared { system, isa, control, breaks, costs: Costs::of(system), scales, rosenbrock },
             workers: vec![Worker::new(
                 Slopes::compile(system, isa)?,
-                markers.map(Lookout::new),
+                Lookout::compile(system, &markers, isa)?,
                 system.unknowns(),
             )],
         })

@@ -80,7 +80,7 @@ def with_jax(task: Task, start: Array, stacked: bool) -> Solve:
     size, equations = task["end"] / steps, EQUATIONS[task["equations"]]
 
     def step(index: int, u: Array) -> Array:
-        def slope(share: float, last: Array) -> Array:
+        def slope(share: Any, last: Array) -> Array:
             at = jax.tree.map(lambda u, k: u + share * size * k, u, last) if share else u
             slopes = equations(jnp, (index + share) * size, at)
             return jnp.stack(slopes) if stacked else slopes
@@ -110,7 +110,7 @@ def with_lsoda(task: Task, start: Array) -> Solve:
     def slope(flat: Array, t: float) -> Array:
         return np.array(EQUATIONS[task["equations"]](np, t, flat.reshape(start.T.shape).T)).T.ravel()
 
-    options = {"rtol": task["fine"]["rtol"], "atol": task["fine"]["atol"], "mxstep": 10**8}
+    options: dict[str, Any] = {"rtol": task["fine"]["rtol"], "atol": task["fine"]["atol"], "mxstep": 10**8}
     options |= {"ml": len(start), "mu": len(start)} if task["shape"] else {}
     return lambda: odeint(slope, start.T.ravel(), [0, task["end"]], **options)[-1].reshape(start.T.shape).T
 
@@ -140,7 +140,7 @@ def peers(task: Task, start: Array) -> Iterator[tuple[str, Solve]]:
         if task["equations"] == "pattern":
             yield "py-pde", with_py_pde(task, start)
         return
-    solvers = {"dopri5": [diffrax.Tsit5], "dop853": [diffrax.Dopri8], "switching": [diffrax.Tsit5, diffrax.Dopri8]}
+    solvers: dict[str, list[Any]] = {"dopri5": [diffrax.Tsit5], "dop853": [diffrax.Dopri8], "switching": [diffrax.Tsit5, diffrax.Dopri8]}
     for solver in solvers.get(scheme, []):
         yield "diffrax", with_diffrax(task, start, solver())
     if scheme in ("switching", "rodas5p") and task["equations"] in ("line", "neuron"):

@@ -6,7 +6,7 @@ use paratime_kernels::{Control, Isa};
 
 use crate::limits::MAX_STEPS;
 use crate::resolve::{Stepping, TOLERANCES};
-use crate::run::check::{Gap, Gauge, Stretch, Verdict};
+use crate::run::check::{DOUBTFUL, Gap, Gauge, Stretch, Verdict};
 use crate::run::relay::Relay;
 use crate::spec::Solver;
 use crate::words::{rounded, rounded_up};
@@ -15,6 +15,9 @@ use crate::{Experiment, Failure, FailureKind};
 /// The `rtol` and `atol` that are tried in turn. The third follows a variable that all but dies out and
 /// then comes back.
 const TRIALS: [(f64, Option<f64>); 4] = [(1e-9, None), (1e-12, None), (1e-12, Some(1e-200)), (1e-14, None)];
+
+/// The one that is tried if those do not reach the end.
+const ROUGH: f64 = 1e-6;
 
 /// Where no trial is made, `rtol` is a share of the tolerance: for a long run, and on a grid, where it has a limit.
 const LONG_RUN_SHARE: f64 = 2e-6;
@@ -80,6 +83,13 @@ impl Gauge<'_, '_, '_> {
             if best.is_some_and(|(.., gap)| gap.size <= tolerance) {
                 break;
             }
+        }
+        if best.is_none() {
+            self.budget = TOLERANCE_BUDGET;
+            let gap = self.error_of_tolerances(Control { relative: ROUGH, ..usual }, whole)?;
+            // Where jumps and not the length used up the budget, tighter tolerances would cost without end.
+            let most = if self.budget > 0.95 * TOLERANCE_BUDGET { DOUBTFUL } else { 10.0 * tolerance };
+            best = gap.filter(|gap| gap.size <= most).map(|gap| (ROUGH, None, gap));
         }
         let Some((rtol, atol, gap)) = best else {
             let rtol = rounded(LONG_RUN_SHARE * tolerance, 1).clamp(TOLERANCES[0], TRIALS[0].0);

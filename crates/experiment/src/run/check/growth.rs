@@ -14,6 +14,9 @@ use crate::run::engine::Setting;
 const CHAOTIC: f64 = 7.0;
 const ENOUGH: f64 = 45.0;
 
+/// A reserve is drawn on while, at the rate so far, it would come to this over the span.
+const SUSPECT: f64 = 10.0;
+
 /// Growth keeps up if this share of it comes in the second half. A power of the time falls short of that.
 const LATE_SHARE: f64 = 0.2;
 
@@ -26,9 +29,10 @@ const NEGLIGIBLE: f64 = 1e-11;
 impl Gauge<'_, '_, '_> {
     /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch,
     /// and `shortest` is the least that one can be. `distance` is the neighbour's, relative to each variable's largest size.
+    /// `reserve` is a budget beside its own.
     pub(super) fn growth_rate(
         &mut self,
-        [shortest, distance]: [f64; 2],
+        [shortest, distance, mut reserve]: [f64; 3],
         setting: impl Fn([f64; 2]) -> Setting,
     ) -> Result<Option<f64>, Failure> {
         let ([start, end], points) = (self.experiment.span(), self.experiment.system.grid().points());
@@ -36,7 +40,7 @@ impl Gauge<'_, '_, '_> {
         let (mut time, mut state, mut length) =
             (start, self.problem.initial.clone(), (STRETCHES[0] * whole).max(shortest));
         let (mut direction, mut peaks) = (vec![0.0; state.len()], vec![0.0; self.problem.bounds.len()]);
-        let (mut growth, mut record) = (0.0, vec![(0.0, 0.0)]);
+        let (mut growth, mut record, usual) = (0.0, vec![(0.0, 0.0)], self.budget);
         // Against the variables' present sizes. A solution that itself grows takes its errors with it.
         let (mut own_growth, mut earlier) = (0.0, state.clone());
         while time != end && growth < ENOUGH && self.affords(2) {
@@ -70,6 +74,10 @@ impl Gauge<'_, '_, '_> {
             (time, earlier, state) = (span[1], state, own.state.clone());
             record.push(((time - start).abs(), growth));
 
+            if self.budget < usual && growth * whole > SUSPECT * (time - start).abs() {
+                let more = reserve.min(usual.max(reserve / 8.0));
+                (self.budget, reserve) = (self.budget + more, reserve - more);
+            }
             let affordable = length * self.budget / (3.0 * self.engine.cost(Tally::of(&own)));
             let wanted = length
                 * if factor > 1e3 {

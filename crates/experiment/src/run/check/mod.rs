@@ -24,6 +24,9 @@ const SHARE: f64 = 0.015;
 /// the growth of errors, and for stretches.
 const ALLOWANCES: [f64; 4] = [4e6, 1e7, 3e6, 2e5];
 
+/// While errors grow fast enough to be chaos, following them may cost so many solves more, up to so many nanoseconds.
+const SUSPICION: [f64; 2] = [3.0, 5e8];
+
 /// Under chaos the stretches cost no more than a solve in which errors grow by e so many times.
 const GROWING_STRETCHES: f64 = 12.0;
 
@@ -128,11 +131,10 @@ impl<'a, 'r> Run<'a, 'r> {
 
         let (mut verdict, stepping) =
             (self.relay.settled.pilot_verdict.unwrap_or_default(), &experiment.setup.fine.stepping);
-        let is_promised = self.relay.settled.chose_fine && !experiment.is_on_grid();
         let (mut cheap_step, mut most) = (length / steps, 1.0);
         match stepping {
             Stepping::Adaptive(control)
-                if verdict.error.is_none() && (cost < for_tolerances || is_promised) =>
+                if verdict.error.is_none() && (cost < for_tolerances || self.relay.settled.chose_fine) =>
             {
                 let whole = self
                     .gauge(2.0 * for_tolerances.max(cost))
@@ -160,7 +162,11 @@ impl<'a, 'r> Run<'a, 'r> {
         }
         // A variable that all but dies out is lost to the solver that follows the growth.
         let can_follow = !has_revival(&self.problem, landmarks.iter().map(|landmark| landmark.1));
-        let rate = if can_follow { self.growth_rate(for_growth, cheap_step)? } else { None };
+        let rate = if can_follow {
+            self.growth_rate([for_growth, (SUSPICION[0] * cost / gain).min(SUSPICION[1])], cheap_step)?
+        } else {
+            None
+        };
         if rate.is_none() && (whole.is_some() || verdict.error.is_some() && round_off[1] <= NOTABLE_ROUND_OFF)
         {
             return Ok(Verdict { error: verdict.error.map(|error| error + round_off[0]), ..verdict });
@@ -191,9 +197,9 @@ impl<'a, 'r> Run<'a, 'r> {
     }
 
     /// An adaptive solver is the cheapest way along an ODE's solution. A grid keeps to its own, with `step`.
-    fn growth_rate(&mut self, budget: f64, step: f64) -> Result<Option<f64>, Failure> {
+    fn growth_rate(&mut self, [budget, reserve]: [f64; 2], step: f64) -> Result<Option<f64>, Failure> {
         let (experiment, [tightest, loosest]) = (self.experiment, GROWTH_TOLERANCES);
-        let sizes = |tolerance: f64| [step, GROWTH_DISTANCE * tolerance];
+        let sizes = |tolerance: f64| [step, GROWTH_DISTANCE * tolerance, reserve];
         match experiment.setup.fine.stepping {
             Stepping::Adaptive(control) => {
                 let control = scaled(control, control.relative.clamp(tightest, loosest) / control.relative);

@@ -1,7 +1,7 @@
 //! The error of a solver whose whole span is too dear to solve again: from a few short stretches of it.
 
 use paratime_kernels::{AdaptiveScheme, Control};
-use paratime_parareal::Tally;
+use paratime_parareal::{Problem, Tally};
 
 use super::gauge::{Gap, Gauge, Stretch};
 use crate::Failure;
@@ -14,6 +14,9 @@ const USEFUL_STEPS: f64 = 16.0;
 
 /// Whatever the budget, a stretch has so many fixed steps, or adaptive ones.
 const LEAST_STEPS: [f64; 2] = [2.0, 6.0];
+
+/// An error piles up if it ends so many times as large as it was halfway.
+const PILING: f64 = 1.3;
 
 /// Tighter tolerances may take so many times the steps.
 const MORE_STEPS: u64 = 10;
@@ -39,11 +42,10 @@ impl Gauge<'_, '_, '_> {
         };
         let rests: Vec<_> =
             (0..count).map(|stretch| rest((2 * stretch + 1) * times.len() / (2 * count))).collect();
-        // The start often has the largest errors, but they soon die away, so they are not added up.
-        let start = Some(rest(0)).filter(|start| start.span != rests[0].span);
-        let at_start = start
-            .map(|start| self.error_of_first_steps(stepping, tally, start, 0.5 * affordable / count as f64));
-        let at_start = at_start.transpose()?.flatten().map(|(gap, _)| gap);
+        let at_start = match rest(0) {
+            start if start.span == rests[0].span => None,
+            start => self.error_at_start(stepping, tally, start, &states, 0.5 * affordable / count as f64)?,
+        };
         for rest in rests {
             let Some((gap, steps)) =
                 self.error_of_first_steps(stepping, tally, rest, affordable / count as f64)?
@@ -61,6 +63,40 @@ impl Gauge<'_, '_, '_> {
         let (mean, stretches) = (sum.size / found, tally.steps as f64 / covered as f64 * found);
         let size = if mean > 0.0 { mean * libm::pow(stretches.max(1.0), piling) } else { 0.0 };
         Ok((covered > 0).then_some(at_start.filter(|gap| gap.size > size).unwrap_or(Gap { size, ..sum })))
+    }
+
+    /// The start often has the largest errors, so they are not added up. They count only if they pile up against the
+    /// variables' largest sizes in `states`: those of a rough or stiff start die away at once.
+    fn error_at_start(
+        &mut self,
+        stepping: &Stepping,
+        tally: Tally,
+        start: Stretch,
+        states: &[&[f64]],
+        steps: f64,
+    ) -> Result<Option<Gap>, Failure> {
+        let points = self.experiment.system.grid().points();
+        let bounds = |variable: usize| {
+            let values = states.iter().flat_map(|state| &state[variable * points..][..points]);
+            let largest = values.fold(0.0, |largest, value| value.abs().max(largest));
+            (largest > 0.0).then_some([-largest, largest])
+        };
+        let problem = &Problem {
+            bounds: self
+                .problem
+                .bounds
+                .iter()
+                .zip(0..)
+                .map(|(given, variable)| given.or_else(|| bounds(variable)))
+                .collect(),
+            initial: self.problem.initial.clone(),
+            boundaries: start.span.into(),
+            sample_times: Vec::new(),
+            ..*self.problem
+        };
+        let mut gauge = Gauge { problem, relay: self.relay, engine: self.engine, ..*self };
+        let found = gauge.error_of_first_steps(stepping, tally, start, steps)?;
+        Ok(found.map(|(gap, _)| gap).filter(|gap| gap.size > PILING * gap.early_size))
     }
 
     /// The error of about so many steps into `rest`, and how many there were.

@@ -153,7 +153,7 @@ impl Worker {
         }
         (leg.steps, leg.stiff_steps) = (leg.steps + 1, leg.stiff_steps + u64::from(is_stiff));
         let lookout = self.lookout.as_mut().filter(|_| passes);
-        let passed = lookout.and_then(|lookout| lookout.first_passed(span, &self.vectors));
+        let passed = lookout.and_then(|lookout| lookout.first_passed(span, leg.span, &self.vectors));
         if let Some(share) = passed {
             // Halving makes sure of progress, however far a marker is from linear.
             let share = if cut.is_some() { share.min(0.99) } else { share };
