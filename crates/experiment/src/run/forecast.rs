@@ -26,6 +26,9 @@ const PROJECTIONS: f64 = 0.4;
 /// Pilots run beside the jobs of a service, so they take at most this share of the memory.
 const MEMORY_SHARE: u64 = 4;
 
+/// The share of a solve that checking all of it takes. Looser tolerances save half, unless stability sets the steps.
+const WHOLE_CHECK: f64 = 0.8;
+
 /// A rehearsal that does not fit is tried on so many times fewer slices.
 const SHORTENING: usize = 8;
 
@@ -133,6 +136,9 @@ impl Experiment {
         time: impl Fn(f64) -> Duration,
     ) -> Result<Plan, Failure> {
         let (planning, choice) = (relay.seconds(Phase::Planning), relay.settled.reasons.clone());
+        let is_checked_whole = relay.settled.chose_fine
+            && relay.settled.pilot_verdict.is_none()
+            && self.setup.fine.fixed().is_none();
         let other_phases = self.time_other_phases(resources, relay, time(OTHER_PHASE))?;
         let mut planner = Planner::new(self, resources, relay)?;
         // The job checks its steps at both ends, which for an implicit scheme includes its factorisations.
@@ -172,9 +178,15 @@ impl Experiment {
         let solve = own.as_ref().map_or(here.serial, |own| own.seconds(&here));
         let comparison =
             if is_parallel && self.spec.compare_serial == Some(true) { here.serial } else { 0.0 };
+        let check = if is_checked_whole { WHOLE_CHECK * here.serial } else { 0.0 };
         let is_sound = !is_parallel || own.as_ref().is_some_and(Rehearsal::is_whole);
         Ok(Plan {
-            seconds: planning + planner.compile_seconds + solve + comparison + other_phases.unwrap_or(0.0),
+            seconds: planning
+                + planner.compile_seconds
+                + solve
+                + check
+                + comparison
+                + other_phases.unwrap_or(0.0),
             memory_bytes: 0,
             basis: if is_sound && other_phases.is_some() { Basis::Pilot } else { Basis::Rough },
             serial_seconds: Some(here.serial),
