@@ -9,6 +9,7 @@ mod disk;
 mod durability;
 mod events;
 mod exports;
+mod gpu;
 mod harness;
 mod jobs;
 mod kills;

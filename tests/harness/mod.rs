@@ -5,6 +5,7 @@ mod database;
 mod server;
 pub(crate) mod specs;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -25,8 +26,13 @@ pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_paratime");
 /// The binary, with none of the caller's settings.
 pub(crate) fn paratime() -> Command {
     let mut command = Command::new(BINARY);
-    command.env_clear();
+    command.env_clear().envs(libraries());
     command
+}
+
+/// Where a GPU's libraries may be.
+fn libraries() -> Option<(&'static str, OsString)> {
+    Some("LD_LIBRARY_PATH").zip(std::env::var_os("LD_LIBRARY_PATH"))
 }
 
 /// Runs `paratime run -` on a spec.

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{BINARY, Client, Database, wait_for, wait_until};
+use super::{BINARY, Client, Database, libraries, wait_for, wait_until};
 
 /// In the tests, every server and worker runs under this cap on its data, in KiB.
 const MEMORY_CAP: u32 = 1 << 20;
@@ -42,6 +42,7 @@ impl Server {
             .args(["-c", &format!("ulimit -d {kibibytes}; exec \"$@\""), "sh", binary, "serve"])
             .args(flags)
             .env_clear()
+            .envs(libraries())
             .envs([("PARATIME_LISTEN", "127.0.0.1:0"), ("PARATIME_THREADS", "2")])
             .env("PARATIME_DATA", data.path())
             .stderr(Stdio::piped())

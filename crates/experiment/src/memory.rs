@@ -1,11 +1,12 @@
 //! How much memory a run needs, known before it starts.
 
-use paratime_kernels::{AdaptiveScheme, Footprint};
+use paratime_kernels::{AdaptiveScheme, Footprint, Gpu};
 use paratime_parareal::{Correction, Settings};
 use paratime_uncertainty::STATISTICS;
 
 use crate::error::require;
 use crate::resolve::Setup;
+use crate::run::cannot_use;
 use crate::run::most_checkpoints;
 use crate::spec::Backend;
 use crate::{Experiment, Ranks, Resources, SpecError};
@@ -64,6 +65,9 @@ impl Experiment {
         require(!self.asks_for_ranks() || !matches!(resources.ranks, Ranks::None), "/backend", || {
             "There are no MPI ranks here. Use `paratime-mpi`, or a server that has `--mpi-launcher`.".into()
         })?;
+        if self.spec.backend == Some(Backend::Cuda) && resources.crew().is_none() {
+            Gpu::find().map_err(|error| SpecError::new("/backend", cannot_use(&error)))?;
+        }
         let (needed, parts) = (self.needed_memory(resources), self.memory_parts(resources));
         let largest =
             parts.iter().fold(&parts[0], |most, part| if part.bytes > most.bytes { part } else { most });

@@ -229,8 +229,11 @@ pub struct Speedup {
 pub struct Machine {
     /// Paratime's version.
     pub version: String,
-    /// Where the fine sweep ran.
+    /// Where the fine sweeps, or the paths of an ensemble, ran.
     pub backend: Backend,
+    /// The GPU's name, if one was used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
     /// The instruction set of the kernels.
     pub instruction_set: String,
     /// Doubles in a vector.

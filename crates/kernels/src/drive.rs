@@ -26,6 +26,11 @@ impl Course {
         Cursor { steps, done: number - steps.number, key: self.key }
     }
 
+    /// The most steps that one of some legs has left.
+    pub(crate) fn steps_left(&self, legs: &[&mut Leg]) -> u64 {
+        legs.iter().map(|leg| self.schedule.count_in(leg.slice) - leg.steps).max().unwrap_or(0)
+    }
+
     /// The last whole step before a leg's next sample, and what then remains to reach it.
     fn next_sample(&self, leg: &Leg) -> Option<(Cursor, f64)> {
         let (time, runs) = (leg.next_sample_time()?, self.schedule.slice(leg.slice));
@@ -36,6 +41,50 @@ impl Course {
     }
 }
 
+/// What [`drive`] asks of a processor's [`Lanes`], or of a GPU's.
+pub(crate) trait Driven {
+    fn put(&mut self, lane: usize, values: &[f64], at: Cursor);
+
+    fn take_steps(&mut self, count: u64);
+
+    fn get(&mut self, lane: usize, values: &mut [f64]);
+
+    /// How many steps to take between looks at the clock.
+    fn longest_run(&self) -> u64;
+
+    /// Whether one lane can go through a multistep scheme's start-up again.
+    fn can_restart(&self) -> bool;
+
+    /// A single lane for the short steps to samples.
+    fn spare(&mut self) -> &mut dyn Lanes;
+}
+
+impl Driven for dyn Lanes + '_ {
+    fn put(&mut self, lane: usize, values: &[f64], at: Cursor) {
+        self.load(lane, values, at);
+    }
+
+    fn take_steps(&mut self, count: u64) {
+        self.step(count);
+    }
+
+    fn get(&mut self, lane: usize, values: &mut [f64]) {
+        self.read(lane, values);
+    }
+
+    fn longest_run(&self) -> u64 {
+        self.chunk()
+    }
+
+    fn can_restart(&self) -> bool {
+        self.count() == 1
+    }
+
+    fn spare(&mut self) -> &mut dyn Lanes {
+        self.aside()
+    }
+}
+
 /// The values that a leg goes on from.
 pub(crate) fn values_of(leg: &Leg) -> &[f64] {
     if leg.memory.is_empty() { &leg.state } else { &leg.memory }
@@ -43,7 +92,12 @@ pub(crate) fn values_of(leg: &Leg) -> &[f64] {
 
 /// Advances open legs, one in each lane, until all are closed or `deadline` has passed. It never
 /// pauses inside a start-up, so a leg is either fresh or past that.
-pub(crate) fn drive(lanes: &mut dyn Lanes, legs: &mut [&mut Leg], course: &Course, deadline: Instant) {
+pub(crate) fn drive(
+    lanes: &mut (impl Driven + ?Sized),
+    legs: &mut [&mut Leg],
+    course: &Course,
+    deadline: Instant,
+) {
     // For each open leg: where its lane is, and the step of that run at which it next stops.
     let next_stop = |leg: &Leg| {
         let at = course.cursor(leg);
@@ -51,10 +105,10 @@ pub(crate) fn drive(lanes: &mut dyn Lanes, legs: &mut [&mut Leg], course: &Cours
         Some((at, to_sample.map_or(at.steps.count, |stop| stop.min(at.steps.count))))
     };
     let mut stops: Vec<_> = legs.iter().map(|leg| next_stop(leg)).collect();
-    legs.iter().enumerate().for_each(|(lane, leg)| lanes.load(lane, values_of(leg), course.cursor(leg)));
+    legs.iter().enumerate().for_each(|(lane, leg)| lanes.put(lane, values_of(leg), course.cursor(leg)));
     while let Some(nearest) = stops.iter().flatten().map(|(at, stop)| stop - at.done).min() {
-        let count = nearest.min(lanes.chunk());
-        lanes.step(count);
+        let count = nearest.min(lanes.longest_run());
+        lanes.take_steps(count);
         let is_late = count > 0 && Instant::now() >= deadline;
         for (lane, (leg, next)) in legs.iter_mut().zip(&mut stops).enumerate() {
             let Some((at, stop)) = next else { continue };
@@ -62,13 +116,13 @@ pub(crate) fn drive(lanes: &mut dyn Lanes, legs: &mut [&mut Leg], course: &Cours
             let ends_run = at.done == at.steps.count;
             // After a break a multistep scheme starts afresh, which the other lanes do not.
             let leaves = is_late && (ends_run || at.done >= course.history as u64)
-                || ends_run && course.history > 0 && lanes.count() > 1;
+                || ends_run && course.history > 0 && !lanes.can_restart();
             if leaves || at.done == *stop {
                 let sampled = leg.samples.len();
                 settle(lanes, lane, leg, *at, course);
                 *next = next_stop(leg).filter(|_| leg.is_open() && !leaves);
                 if let Some((at, _)) = next.filter(|_| ends_run || leg.samples.len() > sampled) {
-                    lanes.load(lane, values_of(leg), at);
+                    lanes.put(lane, values_of(leg), at);
                 }
             }
         }
@@ -95,9 +149,9 @@ pub(crate) fn in_turn<W: Send>(
 }
 
 /// Brings a leg up to date with its lane, which a sample may leave with other values.
-fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, course: &Course) {
+fn settle(lanes: &mut (impl Driven + ?Sized), lane: usize, leg: &mut Leg, at: Cursor, course: &Course) {
     let mut state: State = std::iter::repeat_n(0.0, leg.state.len()).collect();
-    lanes.read(lane, State::make_mut(&mut state));
+    lanes.get(lane, State::make_mut(&mut state));
     if !is_finite(&state) {
         leg.status = Status::Failed;
         return;
@@ -106,7 +160,7 @@ fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, course:
     (leg.state, leg.steps, leg.time) = (state, at.number() - first, at.time());
     if course.history > 0 {
         leg.memory.resize((1 + course.history) * leg.state.len(), 0.0);
-        lanes.read(lane, &mut leg.memory);
+        lanes.get(lane, &mut leg.memory);
     }
 
     while let Some((from, rest)) = course.next_sample(leg).filter(|(from, _)| from.number() == at.number()) {
@@ -114,7 +168,7 @@ fn settle(lanes: &mut dyn Lanes, lane: usize, leg: &mut Leg, at: Cursor, course:
         let start = leg.samples.len();
         leg.samples.reserve_exact(leg.sample_times.len() * leg.state.len() - start);
         leg.samples.extend_from_slice(&leg.state);
-        lanes.aside().reach(&mut leg.samples[start..], from, rest);
+        lanes.spare().reach(&mut leg.samples[start..], from, rest);
         if !is_finite(&leg.samples[start..]) {
             leg.samples.truncate(start);
             leg.status = Status::Failed;

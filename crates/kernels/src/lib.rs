@@ -4,12 +4,14 @@
 //! straight-line IR, which a back end turns into a loop for an [`Isa`]. The order of operations is
 //! fixed before a back end sees it, so every instruction set, lane and thread count gives the same
 //! bits. A [`Stepper`] runs the loops across time slices, and a [`Swarm`] across sample paths.
+//! Either can hand its steps to a GPU, through an [`Offload`].
 //! An [`Adaptive`] solver calls the compiled equations from Rust. None knows of Parareal.
 
 mod adaptive;
 mod backend;
 mod breaks;
 mod costs;
+mod cuda;
 mod drive;
 mod footprint;
 mod functions;
@@ -33,6 +35,7 @@ pub use adaptive::{Adaptive, AdaptiveScheme, Cause, Control, Hazards, Stall};
 pub use backend::Isa;
 pub use breaks::Breaks;
 pub use costs::Costs;
+pub use cuda::{Gpu, GpuError, GpuTask, Offload};
 pub use footprint::Footprint;
 pub use lanes::{Cursor, derive_key};
 pub use schedule::{Schedule, Steps, is_evenly_spaced};

@@ -11,7 +11,7 @@ use crate::imex::Imex;
 use crate::implicit::Implicit;
 use crate::lanes::{Cursor, Lanes};
 use crate::ode::{Batch, Vectorised};
-use crate::{CompileError, Inputs, Isa, Recipe, Schedule, Scheme};
+use crate::{CompileError, Inputs, Isa, Offload, Recipe, Schedule, Scheme};
 
 /// A fixed-step scheme compiled for one system. It runs on the current rayon pool.
 pub struct Stepper {
@@ -21,6 +21,7 @@ pub struct Stepper {
     team: usize,
     /// The kernels that take many legs at once, if the system is small.
     vectorised: Option<Vectorised>,
+    offload: Option<Offload>,
     course: Course,
     inputs: Inputs,
     pub(crate) scheme: Scheme,
@@ -76,15 +77,21 @@ impl Stepper {
             singles: vec![single],
             team,
             vectorised,
+            offload: None,
             course,
             inputs: Inputs::default(),
             scheme: recipe.scheme,
         })
     }
 
-    /// Has it take other steps, with the same code.
+    /// Has it take other steps, with the same code and no GPU.
     pub fn set_schedule(&mut self, schedule: Schedule) {
-        self.course.schedule = schedule;
+        (self.course.schedule, self.offload) = (schedule, None);
+    }
+
+    /// Gives it a GPU that was made ready for the same scheme, schedule and inputs, or takes that away.
+    pub fn set_offload(&mut self, offload: Option<Offload>) {
+        self.offload = offload;
     }
 
     /// How many legs a sweep needs to step each at the least cost, if it was compiled for more than one.
@@ -153,6 +160,12 @@ impl Stepper {
 impl Propagator for Stepper {
     fn advance(&mut self, legs: &mut [Leg], deadline: Instant) {
         let mut open: Vec<&mut Leg> = legs.iter_mut().filter(|leg| leg.is_open()).collect();
+        let at_once = self.concurrency() as f64;
+        if let Some(offload) = &mut self.offload
+            && offload.pays(open.len(), self.course.steps_left(&open), at_once)
+        {
+            return offload.advance_legs(open, &self.course, deadline);
+        }
         if let (Some(vectorised), [_, _, ..]) = (&self.vectorised, &open[..])
             && vectorised.can_follow(&self.course.schedule)
         {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::lanes::{Cursor, Lanes, THREADED_CYCLES};
 use crate::ode::Batch;
 use crate::stepper::{fits_lanes, single_lane};
-use crate::{CompileError, Inputs, Isa, Recipe};
+use crate::{CompileError, Inputs, Isa, Offload, Recipe};
 
 /// The values of some paths: each one's state, and then any earlier slopes.
 ///
@@ -72,13 +72,15 @@ impl Paths {
 /// A scheme compiled for [`Paths`]. A path's bits do not depend on the others, nor on the threads.
 pub struct Swarm {
     workers: Vec<Box<dyn Lanes>>,
+    offload: Option<Offload>,
     history: usize,
     unknowns: usize,
 }
 
+/// A clone has no GPU.
 impl Clone for Swarm {
     fn clone(&self) -> Self {
-        Self { workers: vec![self.workers[0].fork()], ..*self }
+        Self { workers: vec![self.workers[0].fork()], offload: None, ..*self }
     }
 }
 
@@ -89,12 +91,22 @@ impl Swarm {
             true => Box::new(Batch::for_paths(system, recipe, isa, count)?),
             false => single_lane(system, recipe, isa)?.0,
         };
-        Ok(Self { workers: vec![lanes], history: recipe.scheme.history(), unknowns: system.unknowns() })
+        Ok(Self {
+            workers: vec![lanes],
+            offload: None,
+            history: recipe.scheme.history(),
+            unknowns: system.unknowns(),
+        })
     }
 
     /// Sets the noise scales and free parameters.
     pub fn set_inputs(&mut self, inputs: &Inputs) {
         self.workers.iter_mut().for_each(|worker| worker.set_inputs(inputs));
+    }
+
+    /// Gives it a GPU that was made ready for the same scheme and inputs.
+    pub fn set_offload(&mut self, offload: Option<Offload>) {
+        self.offload = offload;
     }
 
     /// The earlier slopes that its scheme keeps, and so the steps of its start-up.
@@ -110,14 +122,37 @@ impl Swarm {
         Paths { data: group.repeat(count.div_ceil(lanes)), count, rows, lanes }
     }
 
-    /// About how many steps of `paths` take a few milliseconds on one thread.
+    /// About how many steps of `paths` take a few milliseconds on one thread, or one turn on a GPU that pays.
     pub fn chunk(&self, paths: &Paths) -> u64 {
-        (100 * self.workers[0].chunk()).div_ceil(paths.count.div_ceil(paths.lanes) as u64)
+        let at_once = (self.workers[0].count() * rayon::current_num_threads()) as f64;
+        let on_gpu = self.offload.as_ref().and_then(|offload| {
+            Some(offload.steps_in_a_turn(paths.count))
+                .filter(|&steps| offload.pays(paths.count, steps, at_once))
+        });
+        on_gpu.unwrap_or((100 * self.workers[0].chunk()).div_ceil(paths.count.div_ceil(paths.lanes) as u64))
     }
 
     /// Takes the paths through `count` steps, on up to `threads` threads of the current pool. Path `i`
     /// has the noise key `at.key + i`.
     pub fn advance(&mut self, paths: &mut Paths, at: Cursor, count: u64, threads: usize) {
+        let at_once = (self.workers[0].count() * threads) as f64;
+        let Some(mut offload) = self.offload.take_if(|offload| offload.pays(paths.count, count, at_once))
+        else {
+            return self.advance_here(paths, at, count, threads);
+        };
+        let starting = count.min((self.history as u64).saturating_sub(at.done));
+        if starting > 0 {
+            self.advance_here(paths, at, starting, threads);
+        }
+        let (at, count) = (at.after(starting), count - starting);
+        match offload.advanced_paths(paths, at, count) {
+            Some(advanced) => *paths = advanced,
+            None => self.advance_here(paths, at, count, threads),
+        }
+        self.offload = Some(offload);
+    }
+
+    fn advance_here(&mut self, paths: &mut Paths, at: Cursor, count: u64, threads: usize) {
         let lanes = self.workers[0].count();
         if paths.lanes != lanes {
             *paths = self.regrouped(paths);

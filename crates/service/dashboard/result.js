@@ -28,7 +28,7 @@ function tiles({ converged, iterations, timings, speedup, machine, serial, ...er
   const gain = measured == null ? "with a core per slice" : "as measured";
   return [
     tile("Iterations", iterations, converged ? "converged" : "not converged"),
-    tile("Time", duration(timings.total_seconds), `${machine.ranks > 1 ? `${machine.ranks} ranks of ` : ""}${counted(machine.threads, "thread")}, ${machine.instruction_set}`),
+    tile("Time", duration(timings.total_seconds), `${machine.ranks > 1 ? `${machine.ranks} ranks of ` : ""}${counted(machine.threads, "thread")}, ${machine.gpu ?? machine.instruction_set}`),
     converged && tile(measured == null ? "Projected speed-up" : "Speed-up", factor(measured ?? projected), gain),
     error("Defect", errors.defect, "the largest jump"),
     error("Error estimate", errors.error_estimate, "of the iteration"),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use paratime_kernels::{Inputs, Swarm};
+use paratime_kernels::{Inputs, Offload, Swarm};
 use serde::{Deserialize, Serialize};
 
 use crate::march::March;
@@ -26,10 +26,18 @@ pub struct EnsembleState {
 }
 
 impl<'a> Ensemble<'a> {
-    /// `scales` holds each variable's alpha, and `times` is in the order of travel.
-    pub fn new(model: Model<'a>, scales: &[f64], paths: usize, times: &'a [f64]) -> Result<Self, Error> {
+    /// `scales` holds each variable's alpha, and `times` is in the order of travel. An `offload` must have
+    /// been made for the same model and scales.
+    pub fn new(
+        model: Model<'a>,
+        scales: &[f64],
+        paths: usize,
+        times: &'a [f64],
+        offload: Option<Offload>,
+    ) -> Result<Self, Error> {
         let mut swarm = Swarm::new(model.system, model.recipe, model.isa, paths)?;
         swarm.set_inputs(&Inputs { scales: scales.to_vec(), parameters: Vec::new() });
+        swarm.set_offload(offload);
         Ok(Self { model, swarm, paths, times })
     }
 }

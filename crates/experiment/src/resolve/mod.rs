@@ -62,6 +62,10 @@ pub(crate) fn experiment(mut spec: Spec) -> Result<Experiment, InvalidSpec> {
         seed,
     };
     let setup = frame.set_up(system, Choice::of(&spec), None)?;
+    let suits_gpu = !setup.choice.fine.is_open() && setup.fine.explicit().is_some();
+    require(spec.backend != Some(Backend::Cuda) || suits_gpu, "/backend", || {
+        "A GPU takes only fixed steps of an explicit scheme. Give `fine` a scheme such as `rk4`, with `steps` or `dt`.".into()
+    })?;
     let mut spec = setup.choice.applied_to(spec);
 
     let inference = spec.inference.as_mut().zip(spec.problem.as_ref()).zip(setup.fine.fixed());
@@ -79,7 +83,7 @@ fn fill_job_settings(spec: &mut Spec) -> Result<(), SpecError> {
     spec.time_limit.map(|seconds| positive(seconds, "/time_limit")).transpose()?;
     spec.compare_serial.get_or_insert(false);
     spec.priority.get_or_insert(0);
-    spec.backend = spec.backend.filter(|&backend| backend != Backend::Auto).or(Some(Backend::Cpu));
+    spec.backend.get_or_insert(Backend::Auto);
     Ok(())
 }
 

@@ -42,6 +42,11 @@ impl Integrator {
     pub(crate) fn fixed(&self) -> Option<&Fixed> {
         if let Stepping::Fixed(fixed) = &self.stepping { Some(fixed) } else { None }
     }
+
+    /// Its steps, if they are fixed and solve no equations.
+    pub(crate) fn explicit(&self) -> Option<&Fixed> {
+        self.fixed().filter(|fixed| fixed.recipe.scheme.is_explicit())
+    }
 }
 
 enum Family {

@@ -46,6 +46,9 @@ impl Run<'_, '_> {
         accuracy
             .into_iter()
             .chain(passed_over)
+            .chain(self.relay.settled.gpu.fault.as_ref().map(|fault| {
+                format!("The processor took steps that were meant for the GPU, as {fault}. That changes only the time.")
+            }))
             .chain(self.no_gain(timings, seconds, serial_seconds))
             .collect()
     }

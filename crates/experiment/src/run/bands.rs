@@ -4,6 +4,7 @@ use paratime_kernels::derive_key;
 use paratime_parareal::sample_paths;
 use paratime_uncertainty::{self as uncertainty, Calibration, Ensemble, Model, STATISTICS, summarise};
 
+use super::gpu::Work;
 use super::{Phase, Relay, Run};
 use crate::resolve::{Bands, Fixed, NoiseScale};
 use crate::{Experiment, Failure, Resources};
@@ -67,13 +68,11 @@ impl Run<'_, '_> {
             return Ok(Some(bands));
         }
         let scales = self.relay.settled.scales.clone().unwrap_or_default();
-        let task = Ensemble::new(
-            self.experiment.model(&self.problem.initial, self.resources),
-            &scales,
-            *paths,
-            &times,
-        );
-        self.relay.see_through(task).map(Some)
+        let offload = self.experiment.offload(Work::Paths(*paths), self.resources, self.relay)?;
+        let model = self.experiment.model(&self.problem.initial, self.resources);
+        let bands = self.relay.see_through(Ensemble::new(model, &scales, *paths, &times, offload));
+        self.relay.note_gpu();
+        bands.map(Some)
     }
 
     fn bands_of_the_iteration(&mut self, paths: usize) -> Result<Vec<f64>, Failure> {

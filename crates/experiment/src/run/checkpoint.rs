@@ -10,10 +10,11 @@ use paratime_uncertainty::{CalibrationState, EnsembleState, Posterior, SamplerSt
 use serde::{Deserialize, Serialize};
 
 use super::check::Verdict;
+use super::gpu::GpuRecord;
 use crate::SerialComparison;
 
 /// Leads every checkpoint. Change the number whenever a stored type or the arithmetic changes.
-const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 4\n").as_bytes();
+const HEADER: &[u8] = concat!("paratime ", env!("CARGO_PKG_VERSION"), " checkpoint 5\n").as_bytes();
 
 /// Room for the sentences of a checkpoint as they are read.
 const TEXT_BYTES: usize = 1 << 14;
@@ -41,6 +42,7 @@ pub(super) struct Settled {
     pub(super) solution: Option<Arc<parareal::Solution>>,
     pub(super) verdict: Option<Verdict>,
     pub(super) serial: Option<SerialComparison>,
+    pub(super) gpu: GpuRecord,
     /// The time that each [`Phase`](super::Phase) has taken so far.
     pub(super) seconds: [f64; 7],
 }

@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use paratime_kernels::{Adaptive, Control, Costs, Cursor, Inputs, Isa, Schedule, Scheme, Stepper, Steps};
+use paratime_kernels::{
+    Adaptive, Control, Costs, Cursor, Inputs, Isa, Offload, Schedule, Scheme, Stepper, Steps,
+};
 use paratime_parareal::{Problem, Settings, Solvers, Tally};
 use paratime_propagator::{Leg, Propagator, State};
 
@@ -50,6 +52,12 @@ impl Engine<'_> {
 
     pub(super) fn stepper(&mut self) -> Option<&mut Stepper> {
         if let Self::Fixed { stepper, .. } = self { Some(stepper) } else { None }
+    }
+
+    pub(super) fn set_offload(&mut self, offload: Option<Offload>) {
+        if let Some(stepper) = self.stepper() {
+            stepper.set_offload(offload);
+        }
     }
 
     /// The estimated nanoseconds of some steps, of a size that it has not had before.
@@ -188,8 +196,7 @@ impl Experiment {
 
     /// A typical number of slices that go in SIMD lanes in the time of one, for budgets that must not follow the machine.
     pub(super) fn nominal_lanes(&self) -> f64 {
-        let is_explicit = self.setup.fine.fixed().is_some_and(|fixed| fixed.recipe.scheme.is_explicit());
-        if is_explicit && !self.is_on_grid() { 16.0 } else { 1.0 }
+        if self.setup.fine.explicit().is_some() && !self.is_on_grid() { 16.0 } else { 1.0 }
     }
 
     /// Steps no longer than `step` across the slices between `boundaries`.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use paratime_uncertainty::{Calibration, Ensemble, Sampler, Task};
 
 use super::auto::{Extent, Goal, Planner, Rehearsal, Speeds};
+use super::gpu::Work;
 use super::{Observer, Phase, Progress, Relay, internal};
 use crate::limits::PILOT_SECONDS;
 use crate::resolve::{Bands, Choice, NoiseScale};
@@ -147,6 +148,7 @@ impl Experiment {
         planner.compile_seconds += 2.0 * started.elapsed().as_secs_f64();
         planner.memory = resources.memory;
         let here = planner.time_fine(time(TIMING))?;
+        let target = planner.with_all_hardware(here)?;
         let is_parallel = self.setup.coarse.is_some();
         let own = if is_parallel { planner.rehearse_somehow(self, &here, time(OWN))? } else { None };
 
@@ -175,7 +177,7 @@ impl Experiment {
         }
 
         // With nothing to go by, an iteration is taken to gain nothing.
-        let solve = own.as_ref().map_or(here.serial, |own| own.seconds(&here));
+        let solve = own.as_ref().map_or(target.serial, |own| own.seconds(&target));
         let comparison =
             if is_parallel && self.spec.compare_serial == Some(true) { here.serial } else { 0.0 };
         let check = if is_checked_whole { WHOLE_CHECK * here.serial } else { 0.0 };
@@ -222,7 +224,11 @@ impl Experiment {
             if let NoiseScale::Calibrated(criterion) = scale {
                 seconds.push(time_task(|| Calibration::new(model, *criterion), time));
             }
-            seconds.push(time_task(|| Ensemble::new(model, &scales, *paths, &problem.sample_times), time));
+            let offload = self.offload(Work::Paths(*paths), resources, relay)?;
+            seconds.push(time_task(
+                || Ensemble::new(model, &scales, *paths, &problem.sample_times, offload),
+                time,
+            ));
         }
         if let Some(inference) = self.inference() {
             seconds.push(time_task(

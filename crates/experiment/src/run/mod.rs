@@ -9,6 +9,7 @@ mod checkpoint;
 mod diagnose;
 mod engine;
 mod forecast;
+mod gpu;
 mod inference;
 mod observer;
 mod relay;
@@ -18,6 +19,7 @@ mod summary;
 
 pub(crate) use check::most_checkpoints;
 pub use checkpoint::{Checkpoint, Snapshot};
+pub(crate) use gpu::cannot_use;
 pub use observer::{Observer, Phase, Progress};
 pub use share::assist;
 

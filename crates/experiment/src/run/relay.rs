@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use paratime_kernels::Gpu;
 use paratime_parareal as parareal;
 use paratime_propagator::{Leg, Propagator};
 use paratime_uncertainty::{self as uncertainty, Task};
@@ -39,6 +40,8 @@ pub(super) struct Relay<'a> {
     resumed: Option<Current<'static>>,
     /// Why a solve that `auto` planned is to be given up, if it is.
     pub(super) bad_plan: Option<&'static str>,
+    /// It stays open from the first phase that wants it.
+    pub(super) gpu: Option<Gpu>,
 }
 
 impl<'a> Relay<'a> {
@@ -69,6 +72,7 @@ impl<'a> Relay<'a> {
             settled,
             resumed,
             bad_plan: None,
+            gpu: None,
         }
     }
 

@@ -7,6 +7,7 @@ use paratime_parareal::{self as parareal, Problem, Settings, Solvers, has_reviva
 use paratime_ranks::Fleet;
 
 use super::engine::{Engine, Helpers};
+use super::gpu::Work;
 use super::{Phase, Relay};
 use crate::{Experiment, Failure, Resources, SerialComparison};
 
@@ -51,7 +52,14 @@ impl<'a, 'r> Run<'a, 'r> {
             self.check_start()?;
         }
         self.relay.enter(Phase::Solving);
+        let (started, window) = (Instant::now(), self.settings.window);
+        let work = if self.helpers.coarse.is_some() { Work::Sweeps(window) } else { Work::Serial };
+        self.fine.set_offload(self.experiment.offload(work, self.resources, self.relay)?);
+        self.compile_seconds += started.elapsed().as_secs_f64();
         let solved = self.iterate(resume);
+        // A speed-up is over the processor's serial solve, so only these sweeps may use the GPU.
+        self.fine.set_offload(None);
+        self.relay.note_gpu();
         let solution = solved.map_err(|error| self.explain(error))?;
         self.relay.enter(Phase::Checking);
         if self.relay.settled.expected.is_some() && has_revival(&self.problem, &solution.boundaries) {
@@ -88,6 +96,11 @@ impl<'a, 'r> Run<'a, 'r> {
         self.relay.settled.solution.clone().expect("the solve comes first")
     }
 
+    /// Whether the solve was anything but a serial one on the processor.
+    pub(super) fn differs_from_serial(&self) -> bool {
+        self.helpers.coarse.is_some() || self.relay.settled.gpu.name.is_some()
+    }
+
     /// Runs the serial solve that `compare_serial` asks for.
     pub(super) fn compare(&mut self) -> Result<(), Failure> {
         self.relay.enter(Phase::Comparing);
@@ -97,7 +110,7 @@ impl<'a, 'r> Run<'a, 'r> {
         }
         let mut comparison =
             SerialComparison { seconds: self.relay.seconds(Phase::Solving), max_difference: 0.0 };
-        if self.helpers.coarse.is_some() {
+        if self.differs_from_serial() {
             let problem = Problem { sample_times: Vec::new(), ..self.problem.clone() };
             let (settings, resume) =
                 (Settings::new(&problem, self.settings.tolerance), self.relay.take_resumed());

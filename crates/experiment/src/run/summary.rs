@@ -72,7 +72,12 @@ impl Run<'_, '_> {
             spec,
             machine: Machine {
                 version: env!("CARGO_PKG_VERSION").into(),
-                backend: if resources.crew().is_some() { Backend::Mpi } else { Backend::Cpu },
+                backend: match (resources.crew(), &self.relay.settled.gpu.name) {
+                    (Some(_), _) => Backend::Mpi,
+                    (None, Some(_)) => Backend::Cuda,
+                    (None, None) => Backend::Cpu,
+                },
+                gpu: self.relay.settled.gpu.name.clone(),
                 instruction_set: resources.isa.name().into(),
                 vector_width: resources.isa.width(),
                 threads: asked.threads(resources).min(rayon::current_num_threads()),
@@ -197,7 +202,11 @@ impl Run<'_, '_> {
     fn speedup(&self, timings: &Timings, [seconds, serial_seconds]: [f64; 2]) -> Speedup {
         let measured = self.relay.settled.serial.map(|serial| serial.seconds / seconds);
         if self.helpers.coarse.is_none() {
-            return Speedup { measured: measured.map(|_| 1.0), projected: 1.0, bound: 1.0 };
+            return Speedup {
+                measured: measured.map(|gain| if self.differs_from_serial() { gain } else { 1.0 }),
+                projected: 1.0,
+                bound: 1.0,
+            };
         }
         let (solution, slices) = (self.solution(), self.problem.slices() as f64);
         let (Tally { steps, most_steps, .. }, iterations) = (solution.tally, solution.history.len() as f64);

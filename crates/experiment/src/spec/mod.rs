@@ -212,10 +212,12 @@ pub struct Output {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
-    /// The fastest on this machine.
+    /// The processor, and a GPU where there is one and it pays.
     Auto,
     /// SIMD lanes and threads.
     Cpu,
+    /// An NVIDIA GPU, for a fine solver that takes fixed steps of an explicit scheme.
+    Cuda,
     /// Those of many MPI ranks. A server needs a launcher for this.
     Mpi,
 }

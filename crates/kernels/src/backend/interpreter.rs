@@ -4,7 +4,7 @@ use super::Shape;
 use crate::ir::{Op, Program};
 
 /// One pass over one lane. `values` has room for every operation's result.
-pub(super) fn pass(
+pub(crate) fn pass(
     program: &Program,
     values: &mut [f64],
     uniform: impl Fn(usize) -> f64,

@@ -2,7 +2,7 @@
 #![expect(unsafe_code, reason = "calls generated machine code")]
 
 mod cranelift;
-mod interpreter;
+pub(crate) mod interpreter;
 mod isa;
 mod memory;
 #[cfg(test)]

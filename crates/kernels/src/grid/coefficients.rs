@@ -8,7 +8,7 @@ use super::layout::points_in;
 use super::plan::{Plan, constant_in_time};
 
 /// The coefficients and boundary data of a plan, which follow its buffers in memory.
-pub(super) fn precompute(system: &System, plan: &Plan) -> Vec<f64> {
+pub(crate) fn precompute(system: &System, plan: &Plan) -> Vec<f64> {
     let (layout, start) = (&plan.layout, plan.coefficient(0));
     let mut table = vec![f64::NAN; plan.len() - start];
     let mut sampler = Sampler { system, plan, fixed: Vec::new() };

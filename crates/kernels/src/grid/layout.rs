@@ -20,27 +20,38 @@ pub(super) struct Run {
     pub(super) passes: usize,
 }
 
+/// The places at which some lines start, in rows and columns.
+pub(crate) struct LineTable {
+    pub(crate) origin: usize,
+    pub(crate) shape: [usize; 2],
+    pub(crate) strides: [usize; 2],
+}
+
 #[derive(Debug, Clone)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     /// Points along each axis.
-    pub(super) shape: Vec<usize>,
-    pub(super) strides: Vec<usize>,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) strides: Vec<usize>,
     radius: [usize; 3],
     /// The place in an array of the first plane that is inside the grid. It starts a cache line.
-    first_plane: usize,
+    pub(crate) first_plane: usize,
     /// The distance between arrays.
-    pub(super) array_len: usize,
+    pub(crate) array_len: usize,
 }
 
 impl Layout {
     pub(super) fn new(system: &System) -> Self {
+        Self::padded(system, MOST_PADDING)
+    }
+
+    pub(super) fn padded(system: &System, most_padding: f64) -> Self {
         let (shape, radius) = (system.grid().shape(), system.radius());
         let mut strides = vec![1; shape.len()];
         for axis in (1..shape.len()).rev() {
             let tight = strides[axis] * (shape[axis] + 2 * radius[axis]);
             let padded = tight.next_multiple_of(LINE);
             strides[axis - 1] =
-                if (padded - tight) as f64 <= MOST_PADDING * tight as f64 { padded } else { tight };
+                if (padded - tight) as f64 <= most_padding * tight as f64 { padded } else { tight };
         }
         let reach: usize = strides.iter().zip(radius).map(|(stride, radius)| stride * radius).sum();
         let margin = reach.next_multiple_of(LINE);
@@ -59,7 +70,7 @@ impl Layout {
     }
 
     /// The place in an array of a point, which may be a ghost.
-    pub(super) fn place(&self, point: [isize; 3]) -> usize {
+    pub(crate) fn place(&self, point: [isize; 3]) -> usize {
         let along = |axis: usize| self.inset(axis) as isize + point[axis] * self.strides[axis] as isize;
         self.first_plane.strict_add_signed((0..self.shape.len()).map(along).sum())
     }
@@ -117,6 +128,14 @@ impl Layout {
                 (if axis == 0 { 0..1 } else { planes }).map(start).flat_map(cover).collect()
             }
         }
+    }
+
+    /// All the lines along `axis`, one at a time.
+    pub(crate) fn line_table(&self, axis: usize) -> LineTable {
+        let mut runs = self.lines(axis, 0..self.shape[0], 1);
+        runs.retain(|run| run.passes > 0);
+        let strides = [self.strides[0], self.across_lines(axis, 1).stride];
+        LineTable { origin: runs[0].origin, shape: [runs.len(), runs[0].passes], strides }
     }
 
     /// Splits the planes into at most `parts` runs that each start on a cache line.

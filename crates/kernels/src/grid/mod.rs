@@ -14,16 +14,19 @@ mod workspace;
 
 use paratime_equations::System;
 
+pub(crate) use self::coefficients::precompute;
+pub(crate) use self::plan::{PlacedStage, Plan};
+pub(crate) use self::program::{ghost_program, stage_program};
 pub(crate) use self::workspace::Workspace;
 use crate::Recipe;
 use crate::stage::Step;
 
 /// The doubles in one thread's working memory.
 pub(crate) fn workspace_len(system: &System, recipe: Recipe) -> usize {
-    plan::Plan::new(system, recipe).len()
+    Plan::new(system, recipe).len()
 }
 
 /// The same for a step that is no recipe's.
 pub(crate) fn step_workspace_len(system: &System, step: Step) -> usize {
-    plan::Plan::of_step(system, step).len()
+    Plan::of_step(system, step).len()
 }

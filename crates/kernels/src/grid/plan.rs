@@ -10,41 +10,49 @@ use crate::{Recipe, Tableau};
 /// A stage, with the buffer of each quantity that it reads or keeps. A buffer has an array for each
 /// variable.
 #[derive(Debug, Clone)]
-pub(super) struct PlacedStage {
-    pub(super) stage: Stage,
+pub(crate) struct PlacedStage {
+    pub(crate) stage: Stage,
     pub(super) buffers: FxHashMap<Quantity, usize>,
 }
 
 impl PlacedStage {
-    pub(super) fn input(&self) -> usize {
+    pub(crate) fn input(&self) -> usize {
         self.buffers[&Quantity::State(self.stage.index)]
     }
 
-    pub(super) fn output(&self) -> usize {
+    pub(crate) fn output(&self) -> usize {
         self.buffers[&Quantity::State(self.stage.index + 1)]
     }
 }
 
 /// The stages of whole steps, until the state is back in buffer 0.
 #[derive(Debug, Clone)]
-pub(super) struct Cycle {
-    pub(super) stages: Vec<PlacedStage>,
-    pub(super) stages_per_step: usize,
+pub(crate) struct Cycle {
+    pub(crate) stages: Vec<PlacedStage>,
+    pub(crate) stages_per_step: usize,
+}
+
+impl Cycle {
+    /// The time of the state that the stage at `position` gives, as a share of the step.
+    pub(crate) fn time_after(&self, position: usize) -> f64 {
+        let next = &self.stages[(position + 1) % self.stages.len()].stage;
+        if next.index == 0 { 1.0 } else { next.time }
+    }
 }
 
 /// One block of memory holds the stages' buffers, then those of the earlier slopes, then the
 /// coefficients, then the boundary data, and last the points' numbers if there is noise to draw.
 #[derive(Debug, Clone)]
-pub(super) struct Plan {
-    pub(super) layout: Layout,
-    pub(super) main: Cycle,
+pub(crate) struct Plan {
+    pub(crate) layout: Layout,
+    pub(crate) main: Cycle,
     pub(super) startup: Option<Cycle>,
     /// The largest parts of the equations that depend on the place alone.
     pub(super) coefficients: Vec<NodeId>,
-    pub(super) variables: usize,
-    pub(super) history: usize,
+    pub(crate) variables: usize,
+    pub(crate) history: usize,
     pub(super) is_noisy: bool,
-    stage_buffers: usize,
+    pub(crate) stage_buffers: usize,
     /// How many arrays of boundary data each variable has.
     data_arrays: usize,
 }
@@ -52,6 +60,11 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(system: &System, recipe: Recipe) -> Self {
         Self::with_step(system, recipe, Step::main(recipe))
+    }
+
+    /// A GPU gains nothing from rows that start on cache lines.
+    pub(crate) fn unpadded(system: &System, recipe: Recipe) -> Self {
+        Self { layout: Layout::padded(system, 0.0), ..Self::new(system, recipe) }
     }
 
     /// The plan of a step that has no noise and keeps no slopes.
@@ -83,15 +96,15 @@ impl Plan {
     }
 
     /// The buffer of the slope from `back` steps before.
-    pub(super) fn earlier(&self, back: usize) -> usize {
+    pub(crate) fn earlier(&self, back: usize) -> usize {
         self.stage_buffers + back - 1
     }
 
-    pub(super) fn field(&self, buffer: usize, variable: usize) -> usize {
+    pub(crate) fn field(&self, buffer: usize, variable: usize) -> usize {
         (buffer * self.variables + variable) * self.layout.array_len
     }
 
-    pub(super) fn coefficient(&self, index: usize) -> usize {
+    pub(crate) fn coefficient(&self, index: usize) -> usize {
         self.field(self.stage_buffers + self.history, 0) + index * self.layout.array_len
     }
 

@@ -9,7 +9,7 @@ use crate::stage::Quantity;
 use crate::uniforms::{KEY, STEP, STEP_NUMBER};
 
 /// Evaluates the equations at a point and updates the stage's quantities there, in one pass.
-pub(super) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) -> Program {
+pub(crate) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) -> Program {
     let (graph, mut builder) = (system.graph(), Builder::default());
     let nominal = builder.uniform(STEP);
     let coefficients: FxHashMap<NodeId, usize> = plan.coefficients.iter().copied().zip(0..).collect();
@@ -51,7 +51,7 @@ pub(super) fn stage_program(system: &System, plan: &Plan, placed: &PlacedStage) 
 
 /// Sets the held and ghost points at both ends of one line along `axis`, for every variable in
 /// `buffer`. The data pointer is at the line's first point inside the grid.
-pub(super) fn ghost_program(system: &System, plan: &Plan, buffer: usize, axis: usize) -> Program {
+pub(crate) fn ghost_program(system: &System, plan: &Plan, buffer: usize, axis: usize) -> Program {
     let (graph, mut builder) = (system.graph(), Builder::default());
     let stride = plan.layout.strides[axis] as isize;
     let along = &system.grid().axes[axis];

@@ -62,7 +62,6 @@ impl Sweeper {
             (0..layout.shape.len()).map(face).collect::<Result<_, _>>()
         };
         let stages = cycle.stages.iter().enumerate().map(|(position, placed)| {
-            let next = &cycle.stages[(position + 1) % cycle.stages.len()].stage;
             Ok(StageKernels {
                 update: Kernel::compile(
                     isa,
@@ -70,7 +69,7 @@ impl Sweeper {
                     Shape { width, stride: width },
                 )?,
                 faces: faces(placed.output())?,
-                times: [placed.stage.time, if next.index == 0 { 1.0 } else { next.time }],
+                times: [placed.stage.time, cycle.time_after(position)],
             })
         });
         let sweeper = Self {

@@ -78,16 +78,6 @@ impl Batch {
         self.aside = Some(single);
     }
 
-    fn header(at: Cursor) -> [f64; row::FIRST_VALUE] {
-        let mut header = [0.0; row::FIRST_VALUE];
-        header[row::STEPS_DONE] = at.done as f64;
-        header[row::START_TIME] = at.steps.start;
-        header[row::STEP_SIZE] = at.steps.size;
-        header[row::FIRST_NUMBER] = at.steps.number as f64;
-        header[row::KEY] = f64::from_bits(at.key);
-        header
-    }
-
     fn aim(&mut self, at: Cursor) {
         self.startup_left = self.history.saturating_sub(at.done);
         self.uniforms.values[STEP] = at.steps.size;
@@ -97,7 +87,7 @@ impl Batch {
 impl Lanes for Batch {
     fn load(&mut self, lane: usize, values: &[f64], at: Cursor) {
         let cells = self.data[lane..].iter_mut().step_by(self.lanes);
-        cells.zip(Self::header(at).iter().chain(values)).for_each(|(cell, &value)| *cell = value);
+        cells.zip(row::header(at).iter().chain(values)).for_each(|(cell, &value)| *cell = value);
         self.aim(at);
     }
 
@@ -119,7 +109,7 @@ impl Lanes for Batch {
 
     fn carry(&mut self, rows: &mut [f64], at: Cursor, count: u64) {
         let values = row::FIRST_VALUE * self.lanes..row::FIRST_VALUE * self.lanes + rows.len();
-        self.data.chunks_exact_mut(self.lanes).zip(Self::header(at)).for_each(|(row, value)| row.fill(value));
+        self.data.chunks_exact_mut(self.lanes).zip(row::header(at)).for_each(|(row, value)| row.fill(value));
         let keys = self.data[row::KEY * self.lanes..][..self.lanes].iter_mut().enumerate();
         keys.for_each(|(lane, key)| *key = f64::from_bits(at.of_path(lane).key));
         self.data[values.clone()].copy_from_slice(rows);

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::batch::Batch;
 use self::program::Programs;
+pub(crate) use self::program::{row, step_program};
 use crate::drive::{Course, drive};
 use crate::lanes::{Lanes, THREADED_CYCLES};
 use crate::{CompileError, Inputs, Isa, Recipe, Schedule};
@@ -78,9 +79,8 @@ impl Vectorised {
         if course.history > 0 && legs.iter().any(|leg| course.cursor(leg).done == 0) {
             legs.retain(|leg| course.cursor(leg).done == 0);
         }
-        let steps = legs.iter().map(|leg| course.schedule.count_in(leg.slice) - leg.steps).max().unwrap_or(0);
         let vectors = legs.len().div_ceil(self.width);
-        let cycles = self.batches[0].step_cycles() * vectors as f64 * steps as f64;
+        let cycles = self.batches[0].step_cycles() * vectors as f64 * course.steps_left(&legs) as f64;
         let threads = if cycles < THREADED_CYCLES { 1 } else { rayon::current_num_threads().min(vectors) };
 
         // Equal batches, as many for each thread. Each gets an equal share of the time, so they stay
@@ -92,7 +92,7 @@ impl Vectorised {
             if legs.iter().any(|leg| leg.next_sample_time().is_some()) {
                 batch.set_aside(single.fork());
             }
-            drive(&mut batch, legs, course, Instant::now() + share);
+            drive(&mut batch as &mut dyn Lanes, legs, course, Instant::now() + share);
         };
         let dealt = deal(&mut legs, vectors, (rounds * threads).min(vectors), self.width);
         if threads == 1 { dealt.into_iter().for_each(run) } else { dealt.into_par_iter().for_each(run) }

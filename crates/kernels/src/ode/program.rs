@@ -12,7 +12,9 @@ use crate::uniforms::STEP;
 const MOST_VECTORS: usize = 8;
 
 /// The rows of a lane's data, before its values.
-pub(super) mod row {
+pub(crate) mod row {
+    use crate::Cursor;
+
     pub(crate) const STEPS_DONE: usize = 0;
     pub(crate) const START_TIME: usize = 1;
     pub(crate) const STEP_SIZE: usize = 2;
@@ -21,6 +23,16 @@ pub(super) mod row {
     /// The bits of the noise key.
     pub(crate) const KEY: usize = 4;
     pub(crate) const FIRST_VALUE: usize = 5;
+
+    pub(crate) fn header(at: Cursor) -> [f64; FIRST_VALUE] {
+        let mut header = [0.0; FIRST_VALUE];
+        header[STEPS_DONE] = at.done as f64;
+        header[START_TIME] = at.steps.start;
+        header[STEP_SIZE] = at.steps.size;
+        header[FIRST_NUMBER] = at.steps.number as f64;
+        header[KEY] = f64::from_bits(at.key);
+        header
+    }
 }
 
 pub(super) struct Programs {
@@ -60,7 +72,7 @@ impl Programs {
     }
 }
 
-fn step_program(system: &System, step: &Step, counts_steps: bool, size_per_lane: bool) -> Program {
+pub(crate) fn step_program(system: &System, step: &Step, counts_steps: bool, size_per_lane: bool) -> Program {
     let (graph, count, mut builder) = (system.graph(), system.unknowns(), Builder::default());
     let offset = |block: usize, variable: usize| (row::FIRST_VALUE + block * count + variable) as isize;
     let [done, start, own_size, first_number, key] = std::array::from_fn(|row| builder.load(row as isize));

@@ -41,7 +41,7 @@ impl Remarks {
 pub(crate) fn of_report(report: &Report) -> String {
     let Report { spec, machine, .. } = report;
     let ranks = (machine.backend == Backend::Mpi).then(|| format!("{} of ", counted(machine.ranks, "rank")));
-    let ranks = ranks.unwrap_or_default();
+    let (ranks, gpu) = (ranks.unwrap_or_default(), machine.gpu.iter().map(|name| format!(", {name}")));
     let mut lines = vec![
         format!(
             "{}: {} of {}",
@@ -50,7 +50,12 @@ pub(crate) fn of_report(report: &Report) -> String {
             shown(&json!(spec.method)),
         ),
         time_line(report.timings),
-        format!("  machine   {ranks}{}, {}", counted(machine.threads, "thread"), machine.instruction_set),
+        format!(
+            "  machine   {ranks}{}, {}{}",
+            counted(machine.threads, "thread"),
+            machine.instruction_set,
+            gpu.collect::<String>()
+        ),
         speedup_line(report.speedup),
         format!("  defect    {:.2e}", report.defect),
     ];

@@ -140,13 +140,13 @@ impl Experiment {
         let nominal = 1e-9 * self.nominal_cost(&self.setup.fine).unwrap_or(0.0) / self.nominal_lanes();
         let time = Duration::from_secs_f64(TIMING_SHARE * nominal).clamp(TIMING_BOUNDS[0], TIMING_BOUNDS[1]);
         let here = planner.time_fine(time)?;
-        let target = here.widened(|legs| self.on_all_ranks(legs, resources));
-        let to_beat = if is_auto { here.serial / MARGIN } else { f64::INFINITY };
+        let target = planner.with_all_hardware(here)?;
+        let to_beat = if is_auto { target.serial / MARGIN } else { f64::INFINITY };
         if is_auto && target.best_gain() < MARGIN {
             let cause = "one slice alone keeps this machine busy";
-            return Ok(serial(given.clone(), cause, here.serial, relay));
+            return Ok(serial(given.clone(), cause, target.serial, relay));
         }
-        let saving = here.serial * (1.0 - target.best_gain().recip());
+        let saving = target.serial * (1.0 - target.best_gain().recip());
         let least = if is_auto { SHORT_SEARCH_SECONDS[0].min(saving / 4.0) } else { SHORT_SEARCH_SECONDS[1] };
         let time = Duration::from_secs_f64((SEARCH_SHARE * saving).clamp(least, 1e6))
             .min(planner.relay.longest_search);
@@ -161,9 +161,9 @@ impl Experiment {
                     describe(&rehearsal.choice, rehearsal.slices),
                     counted(rehearsal.iterations(), "iteration"),
                     duration(seconds + compile_seconds),
-                    duration(here.serial),
+                    duration(target.serial),
                 ));
-                relay.settled.expected = is_auto.then(|| (rehearsal.iterations(), here.serial));
+                relay.settled.expected = is_auto.then(|| (rehearsal.iterations(), target.serial));
                 return Ok(rehearsal.choice);
             }
             _ if !is_auto => {
@@ -183,7 +183,7 @@ impl Experiment {
             Some((rehearsal, seconds)) => format!(
                 "the best rehearsal needed {} and {:.2} times as long, with {} at once",
                 counted(rehearsal.iterations(), "iteration"),
-                Figure(seconds / here.serial),
+                Figure(seconds / target.serial),
                 counted(target.batch, "slice"),
             ),
             None if has_strayed => {
@@ -194,7 +194,7 @@ impl Experiment {
                 counted(target.batch, "slice")
             ),
         };
-        Ok(serial(given.clone(), &cause, here.serial, relay))
+        Ok(serial(given.clone(), &cause, target.serial, relay))
     }
 }
 

@@ -2,16 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use paratime_kernels::Control;
+use paratime_kernels::{Control, Offload};
 use paratime_parareal::Tally;
 use paratime_propagator::{Leg, Status};
 
 use super::Planner;
 use crate::Failure;
 use crate::run::engine::{Engine, Setting};
+use crate::run::gpu::Work;
 
 /// The tolerance of the rough solve that shows how an adaptive solver's work is spread over the span.
 const ROUGH_TOLERANCE: f64 = 1e-3;
+
+/// A GPU takes far more slices of a small system at once, but G must cross them one by one.
+const MOST_GPU_SLICES: usize = 1024;
 
 #[derive(Debug, Clone, Copy)]
 pub(in crate::run) struct Speeds {
@@ -35,8 +39,16 @@ impl Speeds {
     }
 
     /// With other ranks like this one, which together take `more` of so many legs.
-    pub(super) fn widened(self, more: impl Fn(usize) -> usize) -> Self {
+    fn widened(self, more: impl Fn(usize) -> usize) -> Self {
         Self { batch: more(self.batch), granule: more(self.granule), ..self }
+    }
+
+    /// With a GPU, if that gets more done. A serial solve of so many `steps` goes wherever it is faster.
+    fn with_gpu(self, gpu: &Offload, steps: u64) -> Self {
+        let (batch, alone) = (gpu.concurrency().min(MOST_GPU_SLICES), gpu.step_seconds(1) * steps as f64);
+        let serial = self.serial.min(alone);
+        let there = Self { serial, batch, granule: batch, slowdown: alone / serial };
+        if there.best_gain() / serial > self.best_gain() / self.serial { there } else { self }
     }
 
     /// The seconds of a sweep over so many legs, given the mean and the largest share of the span that one has.
@@ -70,6 +82,18 @@ impl Planner<'_, '_> {
             None => self.time_adaptive(4 * time)?,
         };
         Ok(Speeds { serial, batch, granule, slowdown })
+    }
+
+    /// The speeds of all that the solve will have, given those of this processor.
+    pub(in crate::run) fn with_all_hardware(&mut self, here: Speeds) -> Result<Speeds, Failure> {
+        let Self { experiment, resources, .. } = *self;
+        let started = Instant::now();
+        let gpu = experiment.offload(Work::Sweeps(usize::MAX), resources, self.relay)?;
+        self.compile_seconds += started.elapsed().as_secs_f64();
+        Ok(match gpu.zip(experiment.setup.fine.fixed()) {
+            Some((gpu, fixed)) => here.with_gpu(&gpu, fixed.schedule.total()),
+            None => here.widened(|legs| experiment.on_all_ranks(legs, resources)),
+        })
     }
 
     fn seconds_per_step(&mut self, legs: usize, time: Duration) -> Result<f64, Failure> {

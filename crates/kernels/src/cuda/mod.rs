@@ -1,0 +1,52 @@
+//! The CUDA back end. It prints the programs that the processor runs as CUDA C, so it gives the same bits.
+//!
+//! | System | A slice or a path is | File |
+//! |---|---|---|
+//! | Small | A thread, which loops over the steps | `small.rs` |
+//! | A grid that fits on chip | A block, which loops over the steps | `chip.rs` |
+//! | A larger grid | A row of blocks, launched for each stage | `staged.rs` |
+//!
+//! The driver and NVRTC are loaded at run time. The C holds only numbers and names of our own.
+
+mod bank;
+mod chip;
+mod code;
+mod driver;
+mod field;
+mod offload;
+mod print;
+mod small;
+mod staged;
+mod trial;
+
+pub use driver::Gpu;
+pub use offload::{GpuTask, Offload};
+
+/// Why a GPU cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum GpuError {
+    /// There is no driver, or it finds no device.
+    #[error("there is no NVIDIA GPU with a working driver")]
+    Absent,
+    /// There is a GPU, and nothing to compile for it.
+    #[error("NVRTC is missing: put the folder of `libnvrtc.so.13` or `libnvrtc.so.12` in LD_LIBRARY_PATH")]
+    NoCompiler,
+    /// Its kernel would take too long to compile.
+    #[error("a step has too many operations for a GPU's kernel, which a scheme of fewer stages may mend")]
+    TooLong,
+    /// Not even one state fits.
+    #[error("the grid is too large for the GPU's free memory")]
+    TooLarge,
+    /// NVRTC failed.
+    #[error("NVRTC failed: {0:.300}")]
+    Compiler(String),
+    /// The driver failed.
+    #[error("the GPU's driver failed: {0}")]
+    Driver(String),
+    /// The trial steps came out differently.
+    #[error("the GPU's trial steps did not give the processor's bits")]
+    Disagrees,
+    /// The processor's own kernel could not be made.
+    #[error("{0}")]
+    Processor(String),
+}

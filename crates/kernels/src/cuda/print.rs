@@ -1,0 +1,134 @@
+//! Prints the IR as statements of CUDA C.
+
+use paratime_equations::Comparison;
+
+use crate::backend::interpreter;
+use crate::ir::{Hoisted, Op, Operator, Program, Value, hoist};
+use crate::uniforms::{KEY, STEP, STEP_NUMBER, TIME};
+
+/// The uniforms that differ from lane to lane, with what a kernel calls them. The last may not differ.
+const OF_A_LANE: [(usize, &str); 4] =
+    [(TIME, "time"), (KEY, "key"), (STEP_NUMBER, "(first_number + done)"), (STEP, "size")];
+
+/// To keep those in the loop they become loads, from offsets that no data has.
+const FIRST_OF_A_LANE: isize = isize::MIN;
+
+/// The numbers that all lanes share, and that are not constants. They lie in constant memory, from which an
+/// instruction reads at no cost.
+#[derive(Default)]
+pub(super) struct Frame {
+    /// Programs that store at the frame's indices.
+    setups: Vec<Program>,
+    pub(super) len: usize,
+}
+
+/// A loop body, with the C for each of its uniforms.
+pub(super) struct Body {
+    pub(super) program: Program,
+    uniforms: Vec<String>,
+}
+
+impl Frame {
+    /// Takes over what is the same in every lane and pass of `program`, and returns the rest.
+    pub(super) fn split(&mut self, mut program: Program, size_per_lane: bool) -> Body {
+        let of_a_lane = &OF_A_LANE[..OF_A_LANE.len() - usize::from(!size_per_lane)];
+        for op in &mut program.ops {
+            let place = of_a_lane.iter().position(|&(index, _)| *op == Op::Uniform(index as u32));
+            *op = place.map_or(*op, |place| Op::Load(FIRST_OF_A_LANE + place as isize));
+        }
+        let Hoisted { mut setup, body, .. } = hoist(&program);
+        let mut uniforms = Vec::new();
+        for index in 0..setup.ops.len() {
+            let Op::Store(_, value) = setup.ops[index] else { continue };
+            setup.ops[index] = match setup.ops[value.index()] {
+                Op::Constant(bits) => {
+                    uniforms.push(literal(f64::from_bits(bits)));
+                    Op::Constant(bits)
+                }
+                _ => {
+                    uniforms.push(format!("frame[{}]", self.len));
+                    self.len += 1;
+                    Op::Store(self.len as isize - 1, value)
+                }
+            };
+        }
+        self.setups.push(setup);
+        Body { program: body, uniforms }
+    }
+
+    pub(super) fn evaluate(&self, uniforms: &[f64]) -> Vec<f64> {
+        let mut frame = vec![0.0; self.len];
+        for setup in &self.setups {
+            let (load, store) = (
+                |_| unreachable!("a setup loads nothing"),
+                |index: isize, value| frame[index as usize] = value,
+            );
+            interpreter::pass(setup, &mut vec![0.0; setup.ops.len()], |index| uniforms[index], load, store);
+        }
+        frame
+    }
+}
+
+impl Body {
+    /// One pass, as a block. `load` and `store` give the C for the place at an offset; a store with none is dropped.
+    pub(super) fn print(
+        &self,
+        load: impl Fn(isize) -> String,
+        store: impl Fn(isize) -> Option<String>,
+    ) -> String {
+        let name = |value: Value| format!("v{}", value.0);
+        let statement = |(value, op): (Value, Op)| {
+            let right = match op {
+                Op::Store(offset, value) => return Some(format!("{} = {};\n", store(offset)?, name(value))),
+                Op::Constant(bits) => literal(f64::from_bits(bits)),
+                Op::Uniform(slot) => self.uniforms[slot as usize].clone(),
+                Op::Load(offset) => match OF_A_LANE.get(offset.abs_diff(FIRST_OF_A_LANE)) {
+                    Some(&(_, name)) => name.into(),
+                    None => load(offset),
+                },
+                Op::Apply(operator, arguments) => expression(operator, arguments.map(name)),
+            };
+            Some(format!("const double {} = {right};\n", name(value)))
+        };
+        format!("{{\n{}}}\n", self.program.values().filter_map(statement).collect::<String>())
+    }
+}
+
+pub(super) fn literal(value: f64) -> String {
+    format!("real({:#x}ULL)", value.to_bits())
+}
+
+/// It matches [`Operator::apply`], as long as the compiler fuses nothing by itself.
+fn expression(operator: Operator, [a, b, c, d]: [String; 4]) -> String {
+    let on_bits = |symbol| format!("real(bits({a}) {symbol} bits({b}))");
+    let sign = |negated| if negated { "-" } else { "" };
+    match operator {
+        Operator::Add => format!("{a} + {b}"),
+        Operator::Sub => format!("{a} - {b}"),
+        Operator::Mul => format!("{a} * {b}"),
+        Operator::Div => format!("{a} / {b}"),
+        Operator::Min => format!("{a} < {b} ? {a} : {b}"),
+        Operator::Max => format!("{a} > {b} ? {a} : {b}"),
+        Operator::Sqrt => format!("sqrt({a})"),
+        Operator::Floor => format!("floor({a})"),
+        Operator::Fma { negate_product, negate_addend } => {
+            format!("fma({}{a}, {b}, {}{c})", sign(negate_product), sign(negate_addend))
+        }
+        Operator::Select(comparison) => {
+            let symbol = match comparison {
+                Comparison::Less => "<",
+                Comparison::LessOrEqual => "<=",
+                Comparison::Equal => "==",
+                Comparison::NotEqual => "!=",
+            };
+            format!("{a} {symbol} {b} ? {c} : {d}")
+        }
+        Operator::And => on_bits("&"),
+        Operator::Or => on_bits("|"),
+        Operator::Xor => on_bits("^"),
+        Operator::AddBits => on_bits("+"),
+        Operator::SubBits => on_bits("-"),
+        Operator::ShiftLeft(by) => format!("real(bits({a}) << {by})"),
+        Operator::ShiftRight(by) => format!("real(bits({a}) >> {by})"),
+    }
+}

@@ -1,0 +1,280 @@
+//! The CUDA back end. `.ci/gpu` runs the ignored tests, on a GPU or else on the simulator.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::durability::{OFTEN, has_new_checkpoint};
+use crate::harness::{Server, feed, paratime, printed, run, specs, undisturbed};
+
+/// The result and the solution, with some variables set.
+fn solve(spec: &Value, variables: &[(&str, &str)]) -> (Value, String) {
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    let mut command = paratime();
+    command.envs(variables.iter().copied()).args(["run", "-", "--json", "--out"]).arg(file.path());
+    let output = feed(&mut command, spec);
+    assert!(output.status.success(), "{spec}\n{output:?}");
+    (printed(&output, 0), fs::read_to_string(file.path()).unwrap())
+}
+
+fn on(backend: &str, spec: &Value) -> Value {
+    specs::with(spec.clone(), json!({"backend": backend}))
+}
+
+fn gpu_advice(result: &Value) -> Option<&str> {
+    result["advice"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(Value::as_str)
+        .find(|advice| advice.contains("GPU"))
+}
+
+/// Gives the result from the GPU.
+#[track_caller]
+fn assert_same_bits(spec: &Value, variables: &[(&str, &str)]) -> Value {
+    let [(there, solution), (here, expected)] =
+        ["cuda", "cpu"].map(|backend| solve(&on(backend, spec), variables));
+    assert_eq!(here["machine"]["backend"], "cpu");
+    let is_same =
+        ["final", "iterations", "ensemble", "fine_steps"].iter().all(|&key| there[key] == here[key]);
+    assert!(is_same && solution == expected, "{spec}");
+    there
+}
+
+#[track_caller]
+fn assert_all_on_the_gpu(spec: &Value) {
+    let result = assert_same_bits(spec, &[]);
+    assert_eq!((&result["machine"]["backend"], gpu_advice(&result)), (&json!("cuda"), None), "{spec}");
+}
+
+fn small(fine: Value) -> Value {
+    let equations = json!({
+        "x": "sin(y) + atan2(x, 2 + cos(t)) - max(x, y)^3 + if(x <= y or x == 2, 1, -0.5)",
+        "y": "exp(-x^2)/(1 + y^2) - tanh(y) + sqrt(abs(x))*log(2 + t) + floor(3*x)/9 + if(t > 0.37, 1, 0)",
+        // A name is never part of a kernel.
+        "frame": "min(x, frame) - (2 + x^2)^0.3"
+    });
+    let problem = json!({"equations": equations, "initial": {"x": 0.3, "y": -1, "frame": 2}, "time": [0, 2]});
+    json!({"problem": problem, "method": "parareal", "slices": 45, "coarse": {"steps": 45}, "fine": fine})
+}
+
+/// Two fields that drift and spread, on axes of so many points. Each is periodic, or has the next kind of wall.
+fn field(axes: &[(usize, bool)], scheme: &str) -> Value {
+    let walls =
+        [json!({"value": "sin(40*t) + x"}), json!({"robin": [1, 2, "t"]}), json!({"normal_derivative": "x"})];
+    let (mut grid, mut sides) = (json!({}), json!({}));
+    for (index, (name, &(points, periodic))) in ["x", "y", "z"].into_iter().zip(axes).enumerate() {
+        let placement = if index == 1 { "cells" } else { "nodes" };
+        grid[name] = json!({"range": [0, points], placement: points, "periodic": periodic});
+        for (end, wall) in
+            [("-", &walls[index]), ("+", &walls[(index + 1) % 3])].into_iter().filter(|_| !periodic)
+        {
+            sides[format!("{name}{end}")] = wall.clone();
+        }
+    }
+    let mixed = if axes.len() > 1 { "dxy(u)" } else { "dx(dx(u))" };
+    let equations =
+        json!({"u": "diffuse(2 + sin(x), u) - v*dx(u)", "v": format!("laplace(v) + {mixed}/9 + u*cos(t)")});
+    let (boundary, initial) =
+        (json!({"u": sides, "v": sides}), json!({"u": {"uniform": [0, 1]}, "v": "cos(x)"}));
+    json!({
+        "problem": {"grid": grid, "equations": equations, "boundary": boundary, "initial": initial, "time": [0, 0.06]},
+        "method": "parareal", "slices": 3, "coarse": {"steps": 6}, "fine": {"scheme": scheme, "steps": 57},
+        "output": {"samples": 5}
+    })
+}
+
+#[test]
+fn with_no_gpu_a_spec_that_asks_for_one_is_refused() {
+    let hidden =
+        |spec: &Value| feed(paratime().env("CUDA_VISIBLE_DEVICES", "").args(["run", "-", "--json"]), spec);
+    let error = printed(&hidden(&on("cuda", &specs::tiny())), 2)["errors"][0].take();
+    assert_eq!(error["pointer"], "/backend");
+    assert!(error["detail"].as_str().unwrap().contains("there is no NVIDIA GPU"), "{error}");
+}
+
+#[test]
+fn a_solver_that_no_gpu_can_take_is_refused() {
+    for fine in [json!({"rtol": 1e-6}), json!({"scheme": "am1", "steps": 900}), json!(null)] {
+        let error = printed(&run(&on("cuda", &small(fine)), &["--json"]), 2)["errors"][0].take();
+        assert_eq!(error["pointer"], "/backend");
+        assert!(error["detail"].as_str().unwrap().contains("fixed steps of an explicit scheme"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_presets_kernel_compiles_and_gives_the_processors_bits() {
+    for name in paratime_experiment::presets::names() {
+        let preset = paratime_experiment::presets::get(name).unwrap();
+        let (start, step) =
+            (preset["problem"]["time"][0].as_f64().unwrap(), preset["fine"]["dt"].as_f64().unwrap());
+        assert_all_on_the_gpu(&json!({
+            "preset": name, "problem": {"time": [start, start + 6.0 * step]}, "method": "serial", "slices": 1,
+            "coarse": null, "output": {"samples": 1}, "inference": null
+        }));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn small_systems_keep_their_bits_through_breaks_samples_and_start_ups() {
+    for scheme in ["euler", "rk8", "ab4"] {
+        assert_all_on_the_gpu(&small(json!({"scheme": scheme, "steps": 450_000})));
+    }
+    assert_all_on_the_gpu(
+        &json!({"preset": "lorenz", "method": "secant", "model": {"probes": 3}, "window": 20}),
+    );
+    // They fill more than one page.
+    assert_all_on_the_gpu(
+        &json!({"preset": "fhn", "slices": 2500, "coarse": {"steps": 2500}, "fine": {"steps": 25_000}}),
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn grids_on_chip_keep_their_bits() {
+    let (periodic, walled) = (true, false);
+    for (axes, scheme) in [
+        (&[(9, periodic)][..], "rk8"),
+        (&[(400, periodic)], "rk4"),
+        (&[(401, periodic)], "euler"),
+        (&[(777, periodic)], "ab3"),
+        (&[(500, walled)], "heun"),
+        (&[(21, walled), (22, periodic)], "rk4"),
+        (&[(13, periodic), (10, walled)], "ab2"),
+        (&[(7, walled), (8, walled), (9, walled)], "rk2"),
+    ] {
+        assert_all_on_the_gpu(&field(axes, scheme));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn large_grids_keep_their_bits() {
+    let (periodic, walled) = (true, false);
+    for (axes, scheme) in [
+        (&[(9001, periodic)][..], "euler"),
+        (&[(90, walled), (91, walled)], "rk4"),
+        (&[(19, periodic), (20, walled), (21, walled)], "ab3"),
+    ] {
+        assert_all_on_the_gpu(&specs::with(field(axes, scheme), json!({"slices": [0, 0.011, 0.04, 0.06]})));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn ensembles_keep_their_bits() {
+    let noisy = |spec: Value, paths: usize, noise: &str| {
+        let uncertainty = json!({"paths": paths, "scale": 0.1, "noise": noise});
+        specs::with(
+            spec,
+            json!({"method": "serial", "slices": 1, "coarse": null, "uncertainty": uncertainty}),
+        )
+    };
+    assert_all_on_the_gpu(&noisy(small(json!({"scheme": "ab3", "steps": 1000})), 1100, "state"));
+    assert_all_on_the_gpu(&noisy(small(json!({"scheme": "rk4", "steps": 300})), 33, "step"));
+    assert_all_on_the_gpu(&noisy(field(&[(400, true)], "rk2"), 4, "state"));
+    assert_all_on_the_gpu(&noisy(field(&[(9001, false)], "euler"), 3, "state"));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_solution_that_blows_up_fails_in_the_same_words() {
+    let [there, here] =
+        ["cuda", "cpu"].map(|backend| printed(&run(&on(backend, &specs::blow_up()), &["--json"]), 1));
+    assert_eq!((&there["type"], &there), (&json!("urn:paratime:not-finite"), &here));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn auto_takes_the_gpu_where_it_pays_and_compares_with_the_processor() {
+    assert_eq!(solve(&specs::tiny(), &[]).0["machine"]["backend"], "cpu");
+    // Even the simulator outruns the interpreter, but not machine code.
+    let long = json!({"preset": "lorenz", "method": "serial", "slices": 1, "fine": {"steps": 2.5e8}});
+    assert_eq!(solve(&long, &[]).0["machine"]["backend"], "cpu");
+    let (result, _) = solve(&long, &[("PARATIME_ISA", "interpreter")]);
+    assert_eq!((&result["machine"]["backend"], &result["spec"]["backend"]), (&json!("cuda"), &json!("auto")));
+
+    let compared =
+        specs::with(long, json!({"backend": "cuda", "fine": {"steps": 1e5}, "compare_serial": true}));
+    let (result, _) = solve(&compared, &[]);
+    assert_eq!(result["serial"]["max_difference"], 0.0);
+    assert_ne!(result["speedup"]["measured"], 1.0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_served_job_is_cancelled_or_resumes_to_the_same_bits() {
+    let mut server =
+        Server::start_capped(64 << 20, crate::harness::BINARY, tempfile::tempdir().unwrap().into(), OFTEN);
+    let endless = server.submit(&on("cuda", &specs::endless()));
+    assert!(has_new_checkpoint(&server, &endless));
+    server.cancel(&endless);
+    assert_eq!(server.finished(&endless)["status"], "cancelled");
+
+    let spec = specs::with(specs::endless(), json!({"fine": {"steps": 4e7}}));
+    let id = server.submit(&on("cuda", &spec));
+    server.solving(&id);
+    assert!(has_new_checkpoint(&server, &id));
+    server.worker(&id, 0).kill();
+    assert_eq!(server.finished(&id)["attempts"], 2);
+    assert!(server.answer(&id) == undisturbed(&spec));
+    assert_eq!(server.part(&id, "result").json(200)["machine"]["backend"], "cuda");
+    server.kill();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_that_would_take_minutes_to_compile_is_refused() {
+    let spec = json!({"problem": paratime_benches::problems::ring(200), "fine": {"scheme": "rk8", "steps": 9}});
+    let error = printed(&run(&on("cuda", &spec), &["--json"]), 1);
+    assert!(error["detail"].as_str().unwrap().contains("too many operations"), "{error}");
+}
+
+mod simulated {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the simulator"]
+    fn a_kernel_that_gives_other_bits_is_not_trusted() {
+        let wrong = [("SIMULATED_WRONG_BITS", "1")];
+        let output = feed(paratime().envs(wrong).args(["run", "-", "--json"]), &on("cuda", &specs::tiny()));
+        assert!(
+            printed(&output, 1)["detail"].as_str().unwrap().contains("did not give the processor's bits")
+        );
+
+        let long = json!({"preset": "lorenz", "method": "serial", "slices": 1, "fine": {"steps": 2.5e8}});
+        let (result, _) = solve(&long, &wrong);
+        assert_eq!(result["machine"]["backend"], "cpu");
+        assert!(gpu_advice(&result).unwrap().contains("did not give the processor's bits"));
+    }
+
+    #[test]
+    #[ignore = "needs the simulator"]
+    fn the_processor_takes_over_from_a_gpu_that_is_lost() {
+        let ensemble = json!({"preset": "fhn-uncertainty", "uncertainty": {"paths": 45}});
+        for spec in
+            [specs::with(small(json!({"steps": 4e6})), json!({"output": {"samples": 3000}})), ensemble]
+        {
+            let result = assert_same_bits(&spec, &[("SIMULATED_LOSS", "45")]);
+            assert!(gpu_advice(&result).unwrap().contains("CUDA_ERROR_LAUNCH_FAILED"));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs the simulator"]
+    fn lanes_take_turns_in_a_small_memory() {
+        let large = specs::with(field(&[(9001, true)], "rk4"), json!({"slices": 9, "coarse": {"steps": 9}}));
+        let ensemble = json!({"preset": "fhn-uncertainty", "uncertainty": {"paths": 700}});
+        for (spec, bytes) in [(&large, "3000000"), (&ensemble, "60000")] {
+            assert_eq!(gpu_advice(&assert_same_bits(spec, &[("SIMULATED_BYTES", bytes)])), None);
+        }
+        let output = feed(
+            paratime().env("SIMULATED_BYTES", "500000").args(["run", "-", "--json"]),
+            &on("cuda", &large),
+        );
+        assert!(printed(&output, 1)["detail"].as_str().unwrap().contains("too large for the GPU"));
+    }
+}
