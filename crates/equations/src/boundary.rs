@@ -1,8 +1,8 @@
 //! Boundary conditions as the user states them, and the check that each field has those that its
 //! derivatives need.
 
-use crate::builtin::Field;
 use crate::ghost::{GhostRule, Wall};
+use crate::term::Field;
 use crate::{Error, Leaf, NodeId, Scope, Source};
 
 /// One end of an axis.

@@ -1,9 +1,8 @@
 //! The table of functions and operators, and what each does to its arguments.
 
-use std::collections::BTreeMap;
-
 use crate::lexer::Infix;
 use crate::stencil::Stencils;
+use crate::term::Term;
 use crate::{Binary, Comparison, Graph, Grid, Leaf, MAX_STENCIL_RADIUS, Node, NodeId, Unary};
 
 #[derive(Debug, Clone, Copy)]
@@ -61,53 +60,6 @@ pub(crate) const BUILTINS: [(&str, Builtin); 39] = [
     ("upwind", Builtin::Upwind),
     ("diffuse", Builtin::Diffuse),
 ];
-
-/// A variable or a fixed field, by its index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Field {
-    Variable(usize),
-    Fixed(usize),
-}
-
-impl Field {
-    pub(crate) fn at(self, offset: [i8; 3]) -> Leaf {
-        match self {
-            Self::Variable(index) => Leaf::Variable(index, offset),
-            Self::Fixed(index) => Leaf::Fixed(index, offset),
-        }
-    }
-}
-
-/// The highest derivative along each axis of each field in an expression. Boundary conditions are
-/// counted by this, and not by the stencil's width: `dx(dx(u))` is as wide as `dxxxx(u)`.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Orders(pub(crate) BTreeMap<Field, [u8; 3]>);
-
-impl Orders {
-    pub(crate) fn include(&mut self, other: &Self) {
-        for (&field, orders) in &other.0 {
-            let own = self.0.entry(field).or_default();
-            *own = std::array::from_fn(|axis| own[axis].max(orders[axis]));
-        }
-    }
-
-    fn raise(&mut self, axes: std::ops::Range<usize>, by: u8) {
-        self.0.values_mut().flat_map(|orders| &mut orders[axes.clone()]).for_each(|order| *order += by);
-    }
-}
-
-/// A resolved expression.
-#[derive(Debug, Clone)]
-pub(crate) struct Term {
-    pub(crate) node: NodeId,
-    pub(crate) orders: Orders,
-}
-
-impl From<NodeId> for Term {
-    fn from(node: NodeId) -> Self {
-        Self { node, orders: Orders::default() }
-    }
-}
 
 pub(crate) fn infix(graph: &mut Graph, operator: Infix, a: NodeId, b: NodeId) -> NodeId {
     let (function, a, b) = match operator {

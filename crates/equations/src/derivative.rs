@@ -33,7 +33,7 @@ impl Graph {
         for id in order {
             let operands: Vec<Gradient> =
                 self[id].operands().map(|operand| take(&mut known, operand)).collect();
-            let gradient = self.chain(id, operands);
+            let gradient = self.gradient(id, operands);
             let (own, readers) = known.entry(id).or_default();
             entries += gradient.len() * (*readers - 1);
             *own = gradient;
@@ -44,7 +44,8 @@ impl Graph {
         Some(roots.iter().map(|&root| take(&mut known, root)).collect())
     }
 
-    fn chain(&mut self, id: NodeId, mut operands: Vec<Gradient>) -> Gradient {
+    /// The node's gradient, given those of its operands.
+    fn gradient(&mut self, id: NodeId, operands: Vec<Gradient>) -> Gradient {
         let (zero, one) = (self.constant(0.0), self.constant(1.0));
         let (condition, [then, otherwise]) = match self[id] {
             Node::Leaf(Leaf::Variable(variable, _)) => return Gradient::from([(variable, one)]),
@@ -52,30 +53,31 @@ impl Graph {
             Node::If(condition, ..) => (condition, [&operands[1], &operands[2]]),
             Node::Binary(Binary::Min, a, b) => (self.less(a, b), [&operands[0], &operands[1]]),
             Node::Binary(Binary::Max, a, b) => (self.less(b, a), [&operands[0], &operands[1]]),
-            _ => {
-                for (position, gradient) in operands.iter_mut().enumerate().filter(|(_, g)| !g.is_empty()) {
-                    match self.partial(id, position) {
-                        None => gradient.clear(),
-                        Some(factor) if factor == one => {}
-                        Some(factor) => {
-                            gradient.values_mut().for_each(|d| *d = self.binary(Binary::Mul, factor, *d))
-                        }
-                    }
-                }
-                operands.sort_by_key(Gradient::len);
-                let mut sum = operands.pop().unwrap_or_default();
-                for (variable, term) in operands.into_iter().flatten() {
-                    let entry = sum.entry(variable).or_insert(zero);
-                    *entry = self.binary(Binary::Add, *entry, term);
-                }
-                return sum;
-            }
+            _ => return self.chain_rule(id, operands),
         };
         let of = |gradient: &Gradient, variable| gradient.get(&variable).copied().unwrap_or(zero);
         let chosen = |&variable: &usize| {
             (variable, self.choose(condition, of(then, variable), of(otherwise, variable)))
         };
         then.keys().chain(otherwise.keys()).map(chosen).collect()
+    }
+
+    fn chain_rule(&mut self, id: NodeId, mut operands: Vec<Gradient>) -> Gradient {
+        let (zero, one) = (self.constant(0.0), self.constant(1.0));
+        for (position, gradient) in operands.iter_mut().enumerate().filter(|(_, g)| !g.is_empty()) {
+            match self.partial(id, position) {
+                None => gradient.clear(),
+                Some(factor) if factor == one => {}
+                Some(factor) => gradient.values_mut().for_each(|d| *d = self.binary(Binary::Mul, factor, *d)),
+            }
+        }
+        operands.sort_by_key(Gradient::len);
+        let mut sum = operands.pop().unwrap_or_default();
+        for (variable, term) in operands.into_iter().flatten() {
+            let entry = sum.entry(variable).or_insert(zero);
+            *entry = self.binary(Binary::Add, *entry, term);
+        }
+        sum
     }
 
     /// The node's derivative by its operand at `position`, unless that is zero.

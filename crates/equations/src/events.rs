@@ -99,7 +99,8 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn spend(&mut self) -> Option<()> {
-        self.budget.checked_sub(self.switch.operations()).map(|left| *self.budget = left)
+        *self.budget = self.budget.checked_sub(self.switch.operations())?;
+        Some(())
     }
 
     fn is_in_doubt(&mut self, times: Interval) -> Option<bool> {
@@ -117,14 +118,17 @@ impl Search<'_> {
     /// parts on either side are then mostly cleared at once.
     fn close_in(&mut self, [from, to]: Interval) -> Option<Option<Interval>> {
         let margin = MARGIN * from.abs().max(to.abs());
-        let first = if to - from > 8.0 * margin { self.value(from)? } else { return Some(None) };
+        if to - from <= 8.0 * margin {
+            return Some(None);
+        }
+        let first = self.value(from)?;
         if self.value(to)? == first {
             return Some(None);
         }
         let [mut low, mut high] = [from, to];
         while high - low > margin {
             let middle = low / 2.0 + high / 2.0;
-            *if self.value(middle)? == first { &mut low } else { &mut high } = middle;
+            if self.value(middle)? == first { low = middle } else { high = middle }
         }
         Some(Some([from.max(low - margin), to.min(high + margin)]))
     }

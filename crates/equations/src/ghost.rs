@@ -4,7 +4,7 @@
 //! wall. With one condition that gives the usual second-order ghost values, such as
 //! `u[-1] = 2c - u[0]` on cells and `u[-1] = u[1] + 2hg` on nodes.
 
-use crate::builtin::Field;
+use crate::term::Field;
 use crate::{Axis, Graph, Grid, Leaf, NodeId, Placement, Side};
 
 /// The value of a field on one layer of points next to a side.

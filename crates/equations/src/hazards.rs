@@ -35,22 +35,31 @@ enum Marker {
     Angle(NodeId),
 }
 
+/// Which markers are wanted.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    /// Those that depend on the state.
+    State,
+    /// The others, but for jumps in the time alone, at which every solver stops.
+    Times,
+}
+
 /// Expressions of the state that show a step to have passed a hazard.
 #[derive(Debug, Clone, Default)]
 pub struct Markers {
-    /// Each has other signs on the two sides of one.
+    /// Each changes its sign across a hazard.
     pub signs: Vec<NodeId>,
-    /// While one of these changes by half a turn or more, some of those may change their signs twice.
+    /// While one of these changes by half a turn or more, some of `signs` may change twice.
     pub angles: Vec<NodeId>,
 }
 
 impl System {
-    /// The times in `span` at which there may be one, whatever the state is.
+    /// The times in `span` at which there may be a pulse or a crest that a long step would miss, whatever the state is.
     pub fn hazard_times(&mut self, span: [f64; 2]) -> Events {
         let (roots, axes) = (self.roots(), self.grid().axes.clone());
         let graph = self.graph_mut();
         let mut pulses = Vec::new();
-        for marker in markers(graph, &roots, true) {
+        for marker in markers(graph, &roots, Subject::Times) {
             let (Marker::Sharp(id) | Marker::Smooth(id)) = marker else { continue };
             let is_known = |leaf| matches!(leaf, Leaf::Time | Leaf::Position(..));
             if !graph.dependence(id).time || graph.dependence(id).state || !graph.leaves(&[id]).all(is_known)
@@ -75,11 +84,14 @@ impl System {
         events
     }
 
-    /// Those that depend on an ODE's state.
+    /// The markers of the hazards that depend on the state. A PDE has none.
     pub fn hazard_markers(&mut self) -> Markers {
-        let (roots, is_ode) = (self.roots(), self.grid().axes.is_empty());
+        if !self.grid().axes.is_empty() {
+            return Markers::default();
+        }
+        let roots = self.roots();
         let (graph, mut found) = (self.graph_mut(), Markers::default());
-        for marker in markers(graph, &roots, false).into_iter().filter(|_| is_ode) {
+        for marker in markers(graph, &roots, Subject::State) {
             match marker {
                 Marker::Sharp(id) => found.signs.push(id),
                 Marker::Smooth(id) => {
@@ -141,8 +153,7 @@ fn feeding(graph: &Graph, nodes: &[NodeId], wanted: impl Fn(NodeId) -> bool) -> 
     graph.walk(&operands, |_| false)
 }
 
-/// Those of the state; or `for_times` the others, but for jumps in the time alone, at which every solver stops.
-fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> {
+fn markers(graph: &mut Graph, roots: &[NodeId], subject: Subject) -> Vec<Marker> {
     let (nodes, mut markers) = (graph.walk(roots, |_| false), Vec::new());
     let in_exponent = FxHashSet::from_iter(feeding(graph, &nodes, |id| is_smooth(graph[id])));
     let gated = FxHashSet::from_iter(feeding(graph, &nodes, |id| is_gate(graph, id)));
@@ -154,7 +165,7 @@ fn markers(graph: &mut Graph, roots: &[NodeId], for_times: bool) -> Vec<Marker> 
             graph.binary(function, a, constant)
         };
         match node {
-            _ if dependence.state == for_times => {}
+            _ if dependence.state != (subject == Subject::State) => {}
             Node::Unary(_, a) if is_smooth(node) => {
                 markers.push(Marker::Smooth(with(Binary::Add, a, FLANK[0])))
             }

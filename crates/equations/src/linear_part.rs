@@ -11,7 +11,7 @@ use crate::{Binary, Graph, Leaf, Node, NodeId, System, Unary};
 const SCRATCH_NODES: usize = 20_000;
 
 impl System {
-    /// The row, the column and the value of each entry of their matrix, boundaries and all.
+    /// The row, the column and the value of each entry of the constant linear terms' matrix, boundaries and all.
     pub fn linear_part(&self) -> Vec<(usize, usize, f64)> {
         let (mut lines, mut entries) = (Lines::new(self), Vec::new());
         for row in 0..self.unknowns() {

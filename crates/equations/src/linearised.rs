@@ -19,7 +19,7 @@ pub struct Linearised {
 }
 
 impl System {
-    /// `None` if that takes more than a few times [`MAX_OPERATIONS`].
+    /// The system with its Jacobian, which is found once. `None` if that takes more than a few times [`MAX_OPERATIONS`].
     pub fn linearised(&self) -> Option<&Linearised> {
         self.linearised.get_or_init(|| self.linearise().map(Box::new)).as_deref()
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::builtin::Field;
+use crate::term::Field;
 use crate::{GhostRule, Graph, Leaf, Node, NodeId, System};
 
 type Point = [isize; 3];

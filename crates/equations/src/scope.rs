@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::builtin::{BUILTINS, Term, infix};
+use crate::builtin::{BUILTINS, infix};
 use crate::lexer::is_name;
 use crate::ordering::in_order_of_use;
 use crate::parser::{Postfix, Step, parse};
+use crate::term::Term;
 use crate::{
     Declaration, Dependence, Error, Graph, Grid, Leaf, MAX_OPERATIONS, NodeId, Source, Unary, did_you_mean,
 };

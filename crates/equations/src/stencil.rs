@@ -1,7 +1,7 @@
 //! Finite differences of any expression. An operator shifts the expression's leaves, so a flux or a
 //! variable coefficient needs nothing of its own.
 
-use crate::{Binary, Comparison, Graph, Grid, Leaf, NodeId};
+use crate::{Binary, Graph, Grid, Leaf, NodeId};
 
 pub(crate) struct Stencils<'a> {
     pub(crate) graph: &'a mut Graph,
@@ -62,7 +62,7 @@ impl Stencils<'_> {
     /// `speed` times the first-order difference on the side that the flow comes from.
     pub(crate) fn upwind(&mut self, speed: NodeId, u: NodeId, axis: usize) -> NodeId {
         let zero = self.graph.constant(0.0);
-        let forwards = self.graph.binary(Binary::Compare(Comparison::Less), zero, speed);
+        let forwards = self.graph.less(zero, speed);
         let (behind, ahead) = (self.difference(u, axis, 0, -1), self.difference(u, axis, 1, 0));
         let rise = self.graph.choose(forwards, behind, ahead);
         let rate = self.graph.scale(self.per_spacing(axis, 1), speed);
@@ -70,7 +70,7 @@ impl Stencils<'_> {
     }
 
     /// The expression `u`, taken `points` further along `axis`.
-    pub(crate) fn shift(&mut self, u: NodeId, axis: usize, points: i8) -> NodeId {
+    fn shift(&mut self, u: NodeId, axis: usize, points: i8) -> NodeId {
         let moved = |mut offset: [i8; 3]| {
             offset[axis] += points;
             offset

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::boundary::Demand;
-use crate::builtin::{Field, Orders, Term};
 use crate::ordering::in_order_of_use;
+use crate::term::{Field, Orders, Term};
 use crate::{
     Boundary, Declaration, Dependence, Error, Evaluator, GhostRule, Graph, Grid, Leaf, Linearised, NodeId,
     Scope, Source,
