@@ -60,11 +60,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// The whole spec of a preset. Its name ignores case.
 pub fn get(name: &str) -> Result<Value, SpecError> {
     let Some((_, text)) = PRESETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-        let shown: String = name.chars().take(80).collect();
-        return Err(SpecError::new(
-            "/preset",
-            format!("Unknown preset `{shown}`.{}", did_you_mean(name, names())),
-        ));
+        let detail = format!("Unknown preset `{name:.80}`.{}", did_you_mean(name, names()));
+        return Err(SpecError::new("/preset", detail));
     };
     expand(json::parse(text.as_bytes())?)
 }

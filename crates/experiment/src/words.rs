@@ -28,11 +28,10 @@ pub(crate) fn rounded_up(count: f64) -> f64 {
 
 /// A time with its unit.
 pub fn duration(seconds: f64) -> String {
-    let units = [(86_400.0, "days"), (3_600.0, "hours"), (60.0, "minutes"), (1.0, "s")];
-    let (size, name) = units
-        .into_iter()
-        .find(|&(size, _)| seconds >= size * if size > 1.0 { 2.0 } else { 1.0 })
-        .unwrap_or((1e-3, "ms"));
+    // A unit with a plural name starts at two of it.
+    let units = [(86_400.0, "days"), (3_600.0, "hours"), (60.0, "minutes")];
+    let short = if seconds >= 1.0 { (1.0, "s") } else { (1e-3, "ms") };
+    let (size, name) = units.into_iter().find(|&(size, _)| seconds >= 2.0 * size).unwrap_or(short);
     format!("{:.3} {name}", Figure(seconds / size))
 }
 

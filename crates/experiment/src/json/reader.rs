@@ -33,10 +33,7 @@ impl Fault {
         if hint.is_empty() {
             hint = format!(" Use one of `{}`.", known.join("`, `"));
         }
-        de::Error::custom(format_args!(
-            "Unknown {kind} `{}`.{hint}",
-            name.chars().take(80).collect::<String>()
-        ))
+        de::Error::custom(format_args!("Unknown {kind} `{name:.80}`.{hint}"))
     }
 }
 

@@ -1,19 +1,17 @@
-//! The data, the unknowns and the chains.
+//! The unknowns, their priors and the chains.
 
-use indexmap::IndexMap;
 use paratime_equations::{Evaluator, Leaf, Source, System, did_you_mean};
 use paratime_kernels::derive_key;
-use paratime_uncertainty::{Column, Inference, LikelihoodKind, Prior};
+use paratime_uncertainty::{Inference, LikelihoodKind, Prior};
 
-use super::observations::{self, Table};
-use super::{Constants, Fixed, Frame, count_in, positive, problem, source};
+use super::columns::{self, NOISE_SD, known};
+use super::{Constants, Fixed, Frame, count_in, observations, problem};
 use crate::error::{pointer_to, require};
 use crate::limits::{MAX_CHAINS, MAX_DRAWN_VALUES, MAX_KALMAN_VALUES, MAX_PARTICLES, MAX_PRIORS};
-use crate::spec::{self, Field, Likelihood, NoiseLevel, Real, Reals};
+use crate::spec::{self, Field, Likelihood, Real, Reals};
 use crate::{InvalidSpec, SpecError};
 
 const PRIORS: &str = "/inference/priors";
-const NOISE_SD: &str = "noise_sd";
 
 /// A particle filter that is left to itself starts with the first, and may grow to the second.
 const PARTICLES: [usize; 2] = [128, 2048];
@@ -60,7 +58,7 @@ pub(super) fn resolve(
         given.observations.as_ref().ok_or_else(|| SpecError::new(observations::POINTER, "Give the data."))?;
     let table = observations::resolve(data, fixed.span)?;
     let inferred_noise = unknown(NOISE_SD).filter(|_| !problem.parameters.contains_key(NOISE_SD));
-    let columns = columns(given, problem, &table, inferred_noise, &mut system)?;
+    let columns = columns::resolve(given, problem, &table, inferred_noise, &mut system)?;
 
     let (likelihood, most_particles) = likelihood(given, fine, system.unknowns())?;
     let chains = count_in(*given.chains.get_or_insert(4), 1..=MAX_CHAINS, "/inference/chains")?;
@@ -92,16 +90,15 @@ fn unknowns(given: &spec::Inference, problem: &spec::Problem) -> Result<Vec<Stri
     })?;
     let known =
         || problem.parameters.keys().chain(problem.equations.keys()).map(String::as_str).chain([NOISE_SD]);
-    let checked = |name: &String| {
+    for name in given.priors.keys() {
         require(known().any(|known| known == name), &pointer_to(PRIORS, name), || {
             format!(
                 "`{name:.80}` is not a parameter, a variable or `{NOISE_SD}`.{}",
                 did_you_mean(name, known())
             )
-        })
-        .map(|()| name.clone())
-    };
-    given.priors.keys().map(checked).collect()
+        })?;
+    }
+    Ok(given.priors.keys().cloned().collect())
 }
 
 fn prior(given: &spec::Prior, pointer: &str, system: &mut System) -> Result<Prior, SpecError> {
@@ -135,109 +132,6 @@ fn prior(given: &spec::Prior, pointer: &str, system: &mut System) -> Result<Prio
         }
     };
     require(is_valid, &pointer, || rule.into()).map(|()| prior)
-}
-
-/// An expression that may use the time and the parameters only.
-fn known(real: &Real, pointer: String, system: &mut System) -> Result<Evaluator, SpecError> {
-    let (evaluator, dependence) = system.evaluator(&source(real, pointer.clone()))?;
-    require(!dependence.state, &pointer, || "This expression may not use the variables.".into())
-        .map(|()| evaluator)
-}
-
-/// The name that `wanted` stands for: itself, or else the only one that differs in case alone.
-fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a String> + Clone) -> Option<&'a String> {
-    let mut alike = names.clone().filter(|name| name.to_lowercase() == wanted.to_lowercase());
-    names.into_iter().find(|&name| name == wanted).or_else(|| alike.next().filter(|_| alike.next().is_none()))
-}
-
-/// An expression with its pointer.
-type Placed<'a> = (&'a Real, String);
-
-/// The entry of `named` for each of the table's columns. Every entry must have a column.
-fn by_column<'a>(
-    named: &'a IndexMap<String, Real>,
-    table: &Table,
-    pointer: &str,
-) -> Result<Vec<Option<Placed<'a>>>, SpecError> {
-    let mut entries = vec![None; table.columns.len()];
-    for (name, real) in named {
-        let column =
-            matching(name, table.columns.keys()).and_then(|column| table.columns.get_index_of(column));
-        let hint = || did_you_mean(name, table.columns.keys().map(String::as_str));
-        let missing = || {
-            SpecError::new(
-                pointer_to(pointer, name),
-                format!("The data have no column `{name:.80}`.{}", hint()),
-            )
-        };
-        entries[column.ok_or_else(missing)?] = Some((real, pointer_to(pointer, name)));
-    }
-    Ok(entries)
-}
-
-fn columns(
-    given: &spec::Inference,
-    problem: &spec::Problem,
-    table: &Table,
-    inferred_noise: Option<Evaluator>,
-    system: &mut System,
-) -> Result<Vec<Column>, SpecError> {
-    const OBSERVE: &str = "/inference/observe";
-    const NOISE: &str = "/inference/noise_sd";
-    let count = table.columns.len();
-    let observed = match &given.observe {
-        None => vec![None; count],
-        Some(Reals::Named(named)) => by_column(named, table, OBSERVE)?,
-        Some(Reals::InOrder(list)) => {
-            require(list.len() == count, OBSERVE, || {
-                format!("The data have {count} columns beside the times.")
-            })?;
-            list.iter().enumerate().map(|(index, real)| Some((real, pointer_to(OBSERVE, index)))).collect()
-        }
-    };
-    let noise = match &given.noise_sd {
-        None => vec![None; count],
-        Some(NoiseLevel::All(real)) => vec![Some((real, NOISE.into())); count],
-        Some(NoiseLevel::PerColumn(named)) => by_column(named, table, NOISE)?,
-    };
-
-    let mut columns = Vec::new();
-    for ((name, values), (observed, noise)) in table.columns.iter().zip(observed.into_iter().zip(noise)) {
-        let observe = match observed {
-            Some((real, pointer)) => system.evaluator(&source(real, pointer))?.0,
-            None => {
-                let text = matching(name, problem.equations.keys().chain(problem.definitions.keys()))
-                    .unwrap_or(name);
-                let fault = |why: &str| {
-                    let detail = format!(
-                        "The column `{name:.80}` measures nothing that is known. {why}Say in `observe` what it is, or remove it."
-                    );
-                    SpecError::new(observations::POINTER, detail)
-                };
-                let (evaluator, dependence) = system
-                    .evaluator(&Source::new(text, ""))
-                    .map_err(|error| fault(&(error.message + " ")))?;
-                dependence.state.then_some(evaluator).ok_or_else(|| fault(""))?
-            }
-        };
-        let noise_sd = match (&inferred_noise, noise) {
-            (Some(inferred), _) => inferred.clone(),
-            (None, Some((real, pointer))) => {
-                if let &Real::Number(sd) = real {
-                    positive(sd, &pointer)?;
-                }
-                known(real, pointer, system)?
-            }
-            (None, None) => {
-                return Err(SpecError::new(
-                    NOISE,
-                    format!("Give the noise level of `{name:.80}`, or a prior for `{NOISE_SD}`."),
-                ));
-            }
-        };
-        columns.push(Column { values: values.clone(), observe, noise_sd });
-    }
-    Ok(columns)
 }
 
 /// The likelihood, and the most particles that it may grow to.

@@ -1,6 +1,7 @@
 //! Checks a spec, fills in its defaults, and builds what the numerical crates need.
 
 mod boundary;
+mod columns;
 mod field;
 mod grid;
 mod inference;
@@ -9,6 +10,7 @@ mod model;
 mod observations;
 mod problem;
 mod solver;
+mod spreadsheet;
 mod timeline;
 mod uncertainty;
 

@@ -119,19 +119,16 @@ fn listed(list: &[Real], span: [f64; 2], pointer: &str, system: &mut System) -> 
             _ if (end - time).abs() <= rounding => end,
             _ => time,
         };
-        let fault = match times.last() {
-            _ if past_start > rounding || (time - end) * direction > 0.0 => {
-                format!("{time} lies outside the span from {start} to {end}.")
-            }
-            Some(last) if (time - last) * direction <= 0.0 => {
-                format!("Times must run in order from the start to the end, but {time} follows {last}.")
-            }
-            _ => {
-                times.push(time);
-                continue;
-            }
-        };
-        return Err(SpecError::new(pointer_to(pointer, index), fault));
+        let fault = |detail: String| Err(SpecError::new(pointer_to(pointer, index), detail));
+        if past_start > rounding || (time - end) * direction > 0.0 {
+            return fault(format!("{time} lies outside the span from {start} to {end}."));
+        }
+        if let Some(last) = times.last().filter(|&last| (time - last) * direction <= 0.0) {
+            return fault(format!(
+                "Times must run in order from the start to the end, but {time} follows {last}."
+            ));
+        }
+        times.push(time);
     }
     Ok(times)
 }
