@@ -219,7 +219,9 @@ impl Solver<'_> {
 
     pub(crate) fn finish_coarse(&mut self, legs: &mut [Leg]) -> Result<(), Error> {
         let started = Instant::now();
-        self.solvers.coarse.iter_mut().try_for_each(|coarse| self.pulse.finish(&mut **coarse, legs))?;
+        if let Some(coarse) = &mut self.solvers.coarse {
+            self.pulse.finish(*coarse, legs)?;
+        }
         self.state.current.coarse_seconds += started.elapsed().as_secs_f64();
         Ok(())
     }

@@ -44,58 +44,67 @@ impl Solver<'_> {
     pub(crate) fn follow_drift(
         &mut self,
         slice: usize,
-        Arrival { start, tally, discrepancy, .. }: &Arrival,
+        arrival: &Arrival,
         fine: &State,
         yardstick: &Yardstick,
     ) -> Result<(), Error> {
         let (started, mut offset) = (Instant::now(), std::mem::take(&mut self.state.drift.offset));
-        let accepted = self.state.iterate[slice].clone();
-        offset.resize(start.len(), 0.0);
-        add_difference(&mut offset, &accepted, start);
+        offset.resize(arrival.start.len(), 0.0);
+        add_difference(&mut offset, &self.state.iterate[slice], &arrival.start);
         let size = yardstick.size(self.problem, &offset);
         if size.is_normal() {
-            let stretch = (STRETCHED / size).max(1.0);
-            // They lie on both sides, so that the solver's curvature cancels.
-            let shifted = |side: f64| {
-                start.iter().zip(&offset).map(|(value, by)| value + (0.5 + side * stretch) * by).collect()
-            };
-            let is_true =
-                discrepancy.as_ref().is_some_and(|gap| yardstick.size(self.problem, gap) < TRUE_ENOUGH);
-            if let Some([below, above]) = self.carry(slice, [-0.5, 0.5].map(shifted), is_true)? {
-                offset
-                    .iter_mut()
-                    .zip(above.iter().zip(&*below))
-                    .for_each(|(to, (a, b))| *to = (a - b) / stretch);
-                // The carrier's slope is in doubt too. If it is G, nothing else would show the
-                // error of a correction that G itself has made.
-                let at_start =
-                    below.iter().zip(&offset).map(|(below, by)| below + (stretch - 1.0) / 2.0 * by);
-                let doubt = (ROUGHNESS
-                    * yardstick.measure(self.problem, fine, &at_start.collect::<Vec<_>>()))
-                .min(1.0);
-                offset
-                    .iter_mut()
-                    .zip(accepted.iter().zip(&**start))
-                    .for_each(|(to, (a, b))| *to += doubt * (a - b));
-            }
+            self.carry_offset(&mut offset, (STRETCHED / size).max(1.0), slice, arrival, fine, yardstick)?;
             // From starts that differ, more and more of F's steps round differently.
-            let round_off = f64::EPSILON / 4.0 * (tally.steps as f64).min(size / f64::EPSILON).sqrt();
+            let round_off = f64::EPSILON / 4.0 * (arrival.tally.steps as f64).min(size / f64::EPSILON).sqrt();
             let mut random = Pcg64Mcg::seed_from_u64(slice as u64);
-            offset
-                .iter_mut()
-                .zip(&**fine)
-                .for_each(|(to, value)| *to += round_off * value * random.random_range(-1.0..1.0));
+            for (to, value) in offset.iter_mut().zip(&**fine) {
+                *to += round_off * value * random.random_range(-1.0..1.0);
+            }
         }
         add_difference(&mut offset, fine, &self.state.iterate[slice + 1]);
         let drift = &mut self.state.drift;
         if is_finite(&offset) {
-            (drift.largest, drift.offset) =
-                (drift.largest.max(yardstick.size(self.problem, &offset)), offset);
+            drift.largest = drift.largest.max(yardstick.size(self.problem, &offset));
+            drift.offset = offset;
         } else {
             drift.largest = f64::INFINITY;
         }
         drift.lost_at = drift.lost_at.or((drift.largest >= MEANINGLESS).then_some(slice + 1));
         drift.seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// Takes a difference from the slice's start to its end. It stays as it is if no solver gets there.
+    fn carry_offset(
+        &mut self,
+        offset: &mut [f64],
+        stretch: f64,
+        slice: usize,
+        Arrival { start, discrepancy, .. }: &Arrival,
+        fine: &State,
+        yardstick: &Yardstick,
+    ) -> Result<(), Error> {
+        // The two starts lie on both sides, so that the solver's curvature cancels.
+        let shifted = |side: f64| {
+            start.iter().zip(&*offset).map(|(value, by)| value + (0.5 + side * stretch) * by).collect()
+        };
+        let is_coarse_true =
+            discrepancy.as_ref().is_some_and(|gap| yardstick.size(self.problem, gap) < TRUE_ENOUGH);
+        let Some([below, above]) = self.carry(slice, [-0.5, 0.5].map(shifted), is_coarse_true)? else {
+            return Ok(());
+        };
+        for (to, (above, below)) in offset.iter_mut().zip(above.iter().zip(&*below)) {
+            *to = (above - below) / stretch;
+        }
+
+        // The carrier's slope is in doubt too. If it is G, nothing else would show the error of a correction
+        // that G itself has made.
+        let from_start: Vec<f64> =
+            below.iter().zip(&*offset).map(|(below, by)| below + (stretch - 1.0) / 2.0 * by).collect();
+        let doubt = (ROUGHNESS * yardstick.measure(self.problem, fine, &from_start)).min(1.0);
+        for (to, (accepted, start)) in offset.iter_mut().zip(self.state.iterate[slice].iter().zip(&**start)) {
+            *to += doubt * (accepted - start);
+        }
         Ok(())
     }
 

@@ -6,11 +6,47 @@
 //! the test. Methods differ only in the [`Correction`], and back ends only in the
 //! [`Propagator`](paratime_propagator::Propagator). A serial solve is the same loop with no G, one
 //! slice at a time.
+//!
+//! ```
+//! use std::time::Instant;
+//!
+//! use paratime_parareal::{Problem, Settings, Solvers, solve};
+//! use paratime_propagator::{Leg, Propagator};
+//!
+//! /// Solves y' = -y, with so many of Euler's steps in each slice.
+//! struct Euler(i32);
+//!
+//! impl Propagator for Euler {
+//!     fn advance(&mut self, legs: &mut [Leg], _deadline: Instant) {
+//!         for leg in legs.iter_mut().filter(|leg| leg.is_open()) {
+//!             let step = (leg.span[1] - leg.span[0]) / f64::from(self.0);
+//!             leg.state = [leg.state[0] * (1.0 - step).powi(self.0)].into();
+//!             leg.finish();
+//!         }
+//!     }
+//! }
+//!
+//! let problem = Problem {
+//!     initial: [1.0].into(),
+//!     bounds: vec![None],
+//!     boundaries: (0..=20).map(|slice| f64::from(slice) / 20.0).collect(),
+//!     sample_times: Vec::new(),
+//!     depends_on_time: false,
+//! };
+//! let settings = Settings::new(&problem, 1e-9);
+//! let solvers = Solvers { fine: &mut Euler(100_000), coarse: Some(&mut Euler(1)), carrier: None };
+//! let solution = solve(&problem, &settings, solvers, &mut (), None)?;
+//!
+//! assert!(solution.converged && solution.history.len() < 10);
+//! assert!((solution.boundaries[20][0] - (-1f64).exp()).abs() < 1e-6);
+//! # Ok::<(), paratime_parareal::Error>(())
+//! ```
 
 mod band;
 mod checkpoint;
 mod correct;
 mod drift;
+mod history;
 mod model;
 mod observer;
 mod probes;
@@ -21,8 +57,9 @@ mod vector;
 mod yardstick;
 
 pub use band::sample_paths;
-pub use checkpoint::{Checkpoint, Iteration, Tally, sweeps_left};
+pub use checkpoint::Checkpoint;
 pub use drift::MEANINGLESS;
+pub use history::{Iteration, Tally, sweeps_left};
 pub use model::Correction;
 pub use observer::{Observer, Progress};
 pub use problem::{Problem, Settings, Stop};

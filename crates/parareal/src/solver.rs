@@ -94,7 +94,9 @@ pub fn solve<'a>(
         let first = solver.state.accepted;
         let before = (solver.state.current.probes > 0).then(|| solver.state.iterate[first..].to_vec());
         solver.correct()?;
-        before.inspect(|before| solver.note_moves(first, before));
+        if let Some(before) = before {
+            solver.note_moves(first, &before);
+        }
         solver.finish_iteration();
     }
     // A solve that has run out of iterations still says where it would end.
@@ -213,14 +215,10 @@ impl Solver<'_> {
         let is_kept = |boundary: usize| {
             boundary.is_multiple_of(self.settings.boundary_stride) || boundary == self.problem.slices()
         };
+        let kept = iterate.into_iter().enumerate().filter(|&(boundary, _)| is_kept(boundary));
         Solution {
             converged,
-            boundaries: iterate
-                .into_iter()
-                .zip(0..)
-                .filter(|kept| is_kept(kept.1))
-                .map(|kept| kept.0)
-                .collect(),
+            boundaries: kept.map(|(_, state)| state).collect(),
             error_estimate: drift.largest,
             lost_at: drift.lost_at.map(|boundary| self.problem.boundaries[boundary]),
             estimate_seconds: drift.seconds,

@@ -39,8 +39,10 @@ impl Yardstick {
         Self { previous_sizes: sizes.clone(), peaks: sizes.clone(), floors: vec![0.0; sizes.len()], sizes }
     }
 
-    /// One for comparing whole solves, of which `states` are one. No variable's scale is below `floor`, and
-    /// one that starts at zero is no more exact than if it had decayed. It is left out if it never passes the others' round-off.
+    /// A yardstick for comparing whole solves, given the `states` of one of them.
+    ///
+    /// No variable's scale is below `floor`. One that starts at zero is no more exact than if it had decayed, and
+    /// is left out if it never passes the others' round-off.
     pub fn for_solves<'a>(problem: &Problem, states: impl Iterator<Item = &'a [f64]>, floor: f64) -> Self {
         let (mut yardstick, mut at_end) = (Self::new(problem), Self::new(problem));
         states.for_each(|state| at_end.step_to(problem, state));
@@ -73,7 +75,7 @@ impl Yardstick {
         self.gaps(problem, a, b).map(|(_, scaled)| scaled).fold(0.0, f64::max)
     }
 
-    /// The same, with the variable that it is in.
+    /// The largest scaled difference of two finite states, with the variable that it is in.
     pub fn worst(&self, problem: &Problem, a: &[f64], b: &[f64]) -> (f64, usize) {
         let gaps = self.gaps(problem, a, b).map(|(_, scaled)| scaled).zip(0..);
         gaps.fold((0.0, 0), |worst, gap| if gap.0 > worst.0 { gap } else { worst })

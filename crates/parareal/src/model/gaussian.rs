@@ -14,7 +14,8 @@ use faer::{Mat, Par};
 use libm::{exp, log};
 use rayon::prelude::*;
 
-use super::{Model, fitted_unknowns, profile_costs, spread};
+use super::Model;
+use super::tuning::{fitted_unknowns, profile_costs, spread};
 use crate::Error;
 use crate::observer::Pulse;
 use crate::training::{PerSample, Point, Sample, TrainingSet};
@@ -191,27 +192,14 @@ impl Gaussian {
                 if wanted.is_empty() {
                     break;
                 }
-                for batch in wanted.chunks(if samples.len() > FEW_SAMPLES {
-                    CONCURRENT_MATRICES
-                } else {
-                    wanted.len()
-                }) {
+                let at_once = if samples.len() > FEW_SAMPLES { CONCURRENT_MATRICES } else { wanted.len() };
+                for batch in wanted.chunks(at_once) {
                     costs.par_extend(
                         batch.par_iter().map(|&c| (c, self.costs(&samples, c, &targets, variables))),
                     );
                     pulse.beat()?;
                 }
-                // Where every factorisation has failed, the shortest and noisiest candidate leads on.
-                let order =
-                    |v: usize, (a, of_a): &(&Candidate, &Vec<f64>), (b, of_b): &(&Candidate, &Vec<f64>)| {
-                        of_a[v]
-                            .total_cmp(&of_b[v])
-                            .then((a.half_octaves, b.nugget).cmp(&(b.half_octaves, a.nugget)))
-                    };
-                best = (0..variables)
-                    .filter_map(|v| costs.iter().min_by(|a, b| order(v, a, b)))
-                    .map(|(c, _)| *c)
-                    .collect();
+                best = (0..variables).filter_map(|variable| most_likely(&costs, variable)).collect();
                 wanted = best.iter().flat_map(|candidate| candidate.with_neighbours()).collect();
             }
             wanted.clone_from(&best);
@@ -256,6 +244,15 @@ impl Gaussian {
         .ok()?;
         Some(kernel)
     }
+}
+
+/// Where every factorisation has failed, the shortest and noisiest candidate leads on.
+fn most_likely(costs: &BTreeMap<Candidate, Vec<f64>>, variable: usize) -> Option<Candidate> {
+    let best = costs.iter().min_by(|(a, of_a), (b, of_b)| {
+        let by_cost = of_a[variable].total_cmp(&of_b[variable]);
+        by_cost.then(a.half_octaves.cmp(&b.half_octaves)).then(b.nugget.cmp(&a.nugget))
+    });
+    best.map(|(&candidate, _)| candidate)
 }
 
 fn distances_to<'a>(

@@ -8,7 +8,8 @@ use std::ops::Range;
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 use rayon::prelude::*;
 
-use super::{add_interpolant, fitted_unknowns};
+use super::add_interpolant;
+use super::tuning::fitted_unknowns;
 use crate::training::{Metric, Neighbour, Point, Sample, TrainingSet};
 use crate::vector::{add_scaled, dot};
 

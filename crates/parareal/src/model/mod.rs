@@ -5,6 +5,7 @@ mod local;
 mod nearest_gaussian;
 mod random_weights;
 mod secant;
+mod tuning;
 
 use self::gaussian::{CONCURRENT_MATRICES, Gaussian};
 use self::nearest_gaussian::NearestGaussian;
@@ -65,7 +66,7 @@ impl Correction {
     }
 
     /// Whether it can say how wrong its predictions may be.
-    pub fn has_doubts(self) -> bool {
+    pub(crate) fn has_doubts(self) -> bool {
         matches!(self, Self::Gaussian | Self::NearestGaussian { .. })
     }
 
@@ -140,37 +141,4 @@ fn add_interpolant<'a>(
         let differences = other.iter().zip(nearest).map(|(other, nearest)| other - nearest);
         sum.iter_mut().zip(differences).for_each(|(sum, difference)| *sum += weight * difference);
     }
-}
-
-/// The most points of a field that hyperparameters are fitted to.
-const MOST_FITTED_POINTS: usize = 64;
-
-/// A sequence that spreads evenly over 0 to 1, and follows no period in the data.
-fn spread(index: usize) -> f64 {
-    (index as f64 * std::f64::consts::GOLDEN_RATIO).fract()
-}
-
-/// The unknowns that hyperparameters are fitted to: equally many of each variable, in order.
-fn fitted_unknowns(unknowns: usize, points: usize) -> impl Iterator<Item = usize> {
-    let point = move |index| {
-        if points <= MOST_FITTED_POINTS { index } else { (spread(index) * points as f64) as usize }
-    };
-    (0..unknowns)
-        .step_by(points)
-        .flat_map(move |first| (0..points.min(MOST_FITTED_POINTS)).map(move |i| first + point(i)))
-}
-
-/// For each variable, twice the negative log likelihood of a Gaussian process, less a constant, when
-/// each of its unknowns has its best amplitude. `misfits` are the unknowns' y' K^-1 y.
-fn profile_costs(
-    misfits: &[f64],
-    variables: usize,
-    samples: usize,
-    log_determinant: f64,
-) -> impl Iterator<Item = f64> {
-    // An unknown whose F - G is always zero says nothing about the length.
-    let cost = move |&misfit: &f64| {
-        if misfit > 0.0 { samples as f64 * libm::log(misfit) + log_determinant } else { 0.0 }
-    };
-    misfits.chunks_exact(misfits.len() / variables).map(move |misfits| misfits.iter().map(cost).sum())
 }

@@ -8,8 +8,9 @@
 use libm::{exp, expm1};
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 
+use super::Model;
 use super::local::{Neighbourhood, log_determinant, whiten};
-use super::{Model, profile_costs};
+use super::tuning::profile_costs;
 use crate::Error;
 use crate::observer::Pulse;
 use crate::training::{Index, Point, Sample, TrainingSet};

@@ -1,0 +1,81 @@
+//! What a solve has done so far, and how much that leaves.
+
+use paratime_propagator::Leg;
+use serde::{Deserialize, Serialize};
+
+/// What one iteration did. Changes are in scaled units, over the boundaries that were open.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    /// Its number, from 1.
+    pub number: usize,
+    /// The slices accepted by its end.
+    pub converged_slices: usize,
+    /// The largest change of a boundary.
+    pub increment: f64,
+    /// The largest jump between F's value and the boundary that it arrived at. It is infinite if F
+    /// failed from some guess.
+    pub defect: f64,
+    /// The jump at the end of each slice of the sweep or, if those are many, the largest of each of 256
+    /// equal shares of them. A serial solve has none.
+    pub defects: Vec<f64>,
+    /// The first slice that its fine sweep solved.
+    pub first_slice: usize,
+    /// How many it solved.
+    pub slices: usize,
+    /// The fine solves from scattered starts, beside those.
+    pub probes: usize,
+    /// Time in the fine solver.
+    pub fine_seconds: f64,
+    /// Time in the coarse solver. The first iteration includes the first guess.
+    pub coarse_seconds: f64,
+    /// Time spent fitting the model and predicting with it.
+    pub model_seconds: f64,
+}
+
+impl Iteration {
+    pub(crate) fn note_changes(&mut self, slice: usize, increment: f64, defect: f64) {
+        const MOST_SHARES: usize = 256;
+        let shares = self.slices.min(MOST_SHARES);
+        self.defects.resize(shares, 0.0);
+        let share = &mut self.defects[(slice - self.first_slice) * shares / self.slices];
+        *share = share.max(defect);
+        (self.increment, self.defect) = (self.increment.max(increment), self.defect.max(defect));
+    }
+}
+
+/// How many more sweeps a solve of so many slices needs: by the pace of its front or by the fall of its
+/// defect, whichever is sooner.
+pub fn sweeps_left(history: &[Iteration], slices: usize, tolerance: f64) -> usize {
+    let Some(latest) = history.last() else { return slices };
+    let open = slices - latest.converged_slices;
+    if latest.first_slice + latest.slices < slices {
+        return (open * history.len()).div_ceil(latest.converged_slices);
+    }
+    let by_front = open.div_ceil(latest.converged_slices - latest.first_slice);
+    let [.., before, _] = history else { return by_front };
+    let by_defect = (latest.defect / tolerance).ln() / (before.defect / latest.defect).ln();
+    if by_defect > 0.0 { by_front.min(by_defect.ceil() as usize) } else { by_front }
+}
+
+/// The steps of the fine solves that were accepted: those that a serial solve would take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// All of them, with any that an adaptive solver rejected.
+    pub steps: u64,
+    /// Those that it took by its scheme for stiff problems.
+    pub stiff_steps: u64,
+    /// The most in one slice.
+    pub most_steps: u64,
+}
+
+impl Tally {
+    /// The steps of one leg.
+    pub fn of(leg: &Leg) -> Self {
+        Self { steps: leg.steps, stiff_steps: leg.stiff_steps, most_steps: leg.steps }
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        (self.steps, self.stiff_steps) = (self.steps + other.steps, self.stiff_steps + other.stiff_steps);
+        self.most_steps = self.most_steps.max(other.most_steps);
+    }
+}
