@@ -14,6 +14,8 @@ use crate::band::moments;
 use crate::march::March;
 use crate::{Error, Model, Task};
 
+/// The solves without noise, which come before the pilots.
+const PLAIN_SOLVES: usize = 2;
 const PILOTS: usize = 3;
 
 /// Paths in a pilot, and times at which it is compared: fewer on a grid, where each point adds data.
@@ -86,7 +88,7 @@ impl<'a> Calibration<'a> {
 
     fn march(&self, solves: usize) -> March {
         let Model { initial, key, .. } = self.model;
-        let paths = if solves < 2 {
+        let paths = if solves < PLAIN_SOLVES {
             self.plain.paths(1, initial)
         } else {
             self.pilot.paths(self.pilot_paths, initial)
@@ -98,7 +100,7 @@ impl<'a> Calibration<'a> {
     fn read(&mut self, state: &mut CalibrationState, deadline: Instant) -> Result<bool, Error> {
         let (unknowns, mut values) = (self.model.initial.len(), Vec::new());
         let schedule = if state.solves == 1 { &self.halved } else { self.model.schedule };
-        let swarm = if state.solves < 2 { &mut self.plain } else { &mut self.pilot };
+        let swarm = if state.solves < PLAIN_SOLVES { &mut self.plain } else { &mut self.pilot };
         swarm.set_inputs(&Inputs { scales: state.scales.clone(), parameters: Vec::new() });
         for &(time, _) in &self.stops[state.readings.len() / unknowns..] {
             let Some(paths) = state.march.reach(swarm, schedule, time, deadline) else { return Ok(false) };
@@ -109,10 +111,26 @@ impl<'a> Calibration<'a> {
                     let lost = values.iter().filter(|value| !value.is_finite()).count().max(1);
                     return Err(Error::LostPaths { unknown, lost, paths: values.len(), time });
                 }
-                state.readings.push(if state.solves < 2 { mean } else { variance });
+                state.readings.push(if state.solves < PLAIN_SOLVES { mean } else { variance });
             }
         }
         Ok(true)
+    }
+
+    /// Draws on the readings of a solve that is complete.
+    fn take_in(&self, state: &mut CalibrationState) {
+        match state.solves {
+            0 => state.errors = std::mem::take(&mut state.readings),
+            1 => {
+                let richardson = 1.0 - 0.5f64.powi(self.model.recipe.scheme.order() as i32);
+                for (value, finer) in state.errors.iter_mut().zip(&state.readings) {
+                    *value = ((*value - finer) / richardson).powi(2);
+                }
+                state.scales = self.first_guess(&state.errors);
+            }
+            _ => self.refine(state),
+        }
+        state.solves += 1;
     }
 
     /// One variable's entries of a table of stops and unknowns.
@@ -169,7 +187,8 @@ impl<'a> Calibration<'a> {
             Criterion::Bhattacharyya => vec![nearest_by_bhattacharyya(&ratios.concat()); scales.len()],
         };
         // One variable's noise reaches the others, so only a common factor has a sure effect.
-        if *solves == 1 + PILOTS || self.has_one_scale() {
+        let is_last = *solves + 1 == PLAIN_SOLVES + PILOTS;
+        if is_last || self.has_one_scale() {
             let is_noisy = |&(_, &scale): &(&f64, &f64)| scale > 0.0;
             let largest =
                 factors.iter().zip(&*scales).filter(is_noisy).fold(0.0, |most, (factor, _)| factor.max(most));
@@ -189,7 +208,7 @@ fn nearest_by_bhattacharyya(ratios: &[f64]) -> f64 {
     for _ in 0..30 {
         let middle = (low + high) / 2.0;
         let slope: f64 = logarithms.iter().map(|logarithm| libm::tanh((middle - logarithm) / 2.0)).sum();
-        *if slope < 0.0 { &mut low } else { &mut high } = middle;
+        if slope < 0.0 { low = middle } else { high = middle }
     }
     exp(high)
 }
@@ -204,27 +223,15 @@ impl Task for Calibration<'_> {
     }
 
     fn work(&mut self, state: &mut CalibrationState, deadline: Instant) -> Result<Option<Vec<f64>>, Error> {
-        while state.solves < 2 + PILOTS {
+        while state.solves < PLAIN_SOLVES + PILOTS {
             match self.read(state, deadline) {
                 Ok(false) => return Ok(None),
-                Err(_) if state.solves >= 2 && state.retreats < MOST_RETREATS => {
+                Err(_) if state.solves >= PLAIN_SOLVES && state.retreats < MOST_RETREATS => {
                     state.scales.iter_mut().for_each(|scale| *scale *= RETREAT);
                     state.retreats += 1;
                 }
                 Err(error) => return Err(error),
-                Ok(true) => {
-                    match state.solves {
-                        0 => state.errors = std::mem::take(&mut state.readings),
-                        1 => {
-                            let richardson = 1.0 - 0.5f64.powi(self.model.recipe.scheme.order() as i32);
-                            let pairs = state.errors.iter_mut().zip(&state.readings);
-                            pairs.for_each(|(value, finer)| *value = ((*value - finer) / richardson).powi(2));
-                            state.scales = self.first_guess(&state.errors);
-                        }
-                        _ => self.refine(state),
-                    }
-                    state.solves += 1;
-                }
+                Ok(true) => self.take_in(state),
             }
             (state.march, state.readings) = (self.march(state.solves), Vec::new());
         }
@@ -232,7 +239,7 @@ impl Task for Calibration<'_> {
     }
 
     fn share_done(&self, state: &CalibrationState) -> f64 {
-        let pilot = state.solves.checked_sub(2);
+        let pilot = state.solves.checked_sub(PLAIN_SOLVES);
         pilot
             .map_or(0.0, |pilot| (pilot as f64 + state.march.share_done(self.model.schedule)) / PILOTS as f64)
     }

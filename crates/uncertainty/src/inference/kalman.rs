@@ -5,70 +5,103 @@
 //! slopes included, at the cost of one step.
 
 use nalgebra::{DMatrix, DVector};
+use paratime_equations::Evaluator;
+use paratime_kernels::{Cursor, Paths, Swarm};
 
 use super::Likelihood;
 use super::likelihood::{evaluate, log_normal};
 
 pub(super) fn filter(likelihood: &mut Likelihood, initial: &[f64], parameters: &[f64]) -> Option<f64> {
     let (size, scheme) = (likelihood.inference.filter_size(), likelihood.inference.recipe.scheme);
-    let mut paths = likelihood.swarm.paths(size + 1, initial);
-    let mut mean = DVector::from_fn(size, |row, _| paths.get(0, row));
-    let [mut covariance, mut jacobian, mut scratch] = [(); 3].map(|()| DMatrix::zeros(size, size));
-    let (mut total, mut nudges, mut lanes) = (0.0, DVector::zeros(size), Vec::new());
-    let (mut step_size, mut variance) = (0.0, 0.0);
+    let mut belief = Belief::new(likelihood.swarm.paths(size + 1, initial), size);
+    let (mut total, mut step_size, mut step_variance) = (0.0, 0.0, 0.0);
     for (row, &time) in likelihood.inference.times.iter().enumerate() {
         for (at, _) in likelihood.runs_to(row, 1) {
-            for index in 0..size {
-                nudges[index] = nudge(mean[index], covariance[(index, index)]);
-                lanes.clear();
-                lanes.resize(size + 1, mean[index]);
-                lanes[index + 1] += nudges[index];
-                paths.write_row(index, &lanes);
-            }
-            likelihood.swarm.advance(&mut paths, at, 1, 1);
-            for index in 0..size {
-                paths.read_row(index, &mut lanes);
-                mean[index] = lanes[0];
-                (0..size).for_each(|by| jacobian[(index, by)] = slope(lanes[by + 1] - lanes[0], nudges[by]));
-            }
-            // A P A' is (A (A P)')', and it is symmetric.
-            jacobian.mul_to(&covariance, &mut scratch);
-            scratch.transpose_mut();
-            jacobian.mul_to(&scratch, &mut covariance);
+            belief.step(&mut likelihood.swarm, at);
             if at.done >= scheme.history() as u64 {
                 if at.steps.size != step_size {
                     step_size = at.steps.size;
-                    variance = libm::pow(step_size.abs(), f64::from(2 * scheme.order() + 1));
+                    step_variance = libm::pow(step_size.abs(), f64::from(2 * scheme.order() + 1));
                 }
-                likelihood
-                    .scales
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, scale)| covariance[(index, index)] += scale * variance);
+                for (index, scale) in likelihood.scales.iter().enumerate() {
+                    belief.covariance[(index, index)] += scale * step_variance;
+                }
             }
         }
-
         for column in &mut likelihood.columns {
             let Some(datum) = column.values[row] else { continue };
             let sd = column.sd_at(time, parameters)?;
-            let mut observe = |by: usize, nudge: f64| {
-                evaluate(&mut column.observe, time, parameters, |index| {
-                    mean[index] + if index == by { nudge } else { 0.0 }
-                })
-            };
-            let predicted = observe(0, 0.0);
-            let gradient = DVector::from_fn(size, |by, _| {
-                let nudge = nudge(mean[by], covariance[(by, by)]);
-                slope(observe(by, nudge) - predicted, nudge)
-            });
-            let shared = &covariance * &gradient;
-            let (misfit, variance) = (datum - predicted, gradient.dot(&shared) + sd * sd);
-            total += log_normal(misfit, variance);
-            mean.axpy(misfit / variance, &shared, 1.0);
-            covariance.ger(-1.0 / variance, &shared, &shared, 1.0);
+            total += belief.measure(&mut column.observe, time, parameters, datum, sd);
         }
     }
     Some(total)
+}
+
+/// A Gaussian over the values, with the room that a step needs.
+struct Belief {
+    mean: DVector<f64>,
+    covariance: DMatrix<f64>,
+    paths: Paths,
+    lanes: Vec<f64>,
+    nudges: DVector<f64>,
+    jacobian: DMatrix<f64>,
+    scratch: DMatrix<f64>,
+}
+
+impl Belief {
+    fn new(paths: Paths, size: usize) -> Self {
+        let mean = DVector::from_fn(size, |row, _| paths.get(0, row));
+        let [covariance, jacobian, scratch] = [(); 3].map(|()| DMatrix::zeros(size, size));
+        Self { mean, covariance, paths, lanes: Vec::new(), nudges: DVector::zeros(size), jacobian, scratch }
+    }
+
+    /// Takes one step, without the solver's noise.
+    fn step(&mut self, swarm: &mut Swarm, at: Cursor) {
+        let Self { mean, covariance, paths, lanes, nudges, jacobian, scratch } = self;
+        let size = mean.len();
+        for index in 0..size {
+            nudges[index] = nudge(mean[index], covariance[(index, index)]);
+            lanes.clear();
+            lanes.resize(size + 1, mean[index]);
+            lanes[index + 1] += nudges[index];
+            paths.write_row(index, lanes);
+        }
+        swarm.advance(paths, at, 1, 1);
+        for index in 0..size {
+            paths.read_row(index, lanes);
+            mean[index] = lanes[0];
+            (0..size).for_each(|by| jacobian[(index, by)] = slope(lanes[by + 1] - lanes[0], nudges[by]));
+        }
+        // A P A' is (A (A P)')', and it is symmetric.
+        jacobian.mul_to(covariance, scratch);
+        scratch.transpose_mut();
+        jacobian.mul_to(scratch, covariance);
+    }
+
+    /// Takes in a measurement of `quantity`, and gives its log likelihood.
+    fn measure(
+        &mut self,
+        quantity: &mut Evaluator,
+        time: f64,
+        parameters: &[f64],
+        datum: f64,
+        sd: f64,
+    ) -> f64 {
+        let Self { mean, covariance, .. } = self;
+        let mut observe = |by: usize, nudge: f64| {
+            evaluate(quantity, time, parameters, |index| mean[index] + if index == by { nudge } else { 0.0 })
+        };
+        let predicted = observe(0, 0.0);
+        let gradient = DVector::from_fn(mean.len(), |by, _| {
+            let nudge = nudge(mean[by], covariance[(by, by)]);
+            slope(observe(by, nudge) - predicted, nudge)
+        });
+        let shared = &*covariance * &gradient;
+        let (misfit, variance) = (datum - predicted, gradient.dot(&shared) + sd * sd);
+        mean.axpy(misfit / variance, &shared, 1.0);
+        covariance.ger(-1.0 / variance, &shared, &shared, 1.0);
+        log_normal(misfit, variance)
+    }
 }
 
 /// A change that is far below the value's spread, and far above its round-off. It is exact in the sum.

@@ -1,0 +1,199 @@
+//! Finds the peaks, starts the chains at them, and runs those to the end.
+
+use std::time::Instant;
+
+use paratime_kernels::{Isa, derive_key};
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::chain::Chain;
+use super::mode::{self, Peak};
+use super::{Inference, Likelihood, LikelihoodKind, Marginal, Prior};
+use crate::band::moments;
+use crate::{Error, Task};
+
+/// Searches for a peak: from the guess, from the priors' medians, and then from draws of the priors.
+const STARTS: usize = 8;
+
+/// A peak this far below the highest, as a logarithm, gets no chain.
+const NEGLIGIBLE: f64 = 5.0;
+
+/// Up to this size a Kalman filter is cheap enough to guide a particle filter's chains to their start.
+const LARGEST_GUIDE: usize = 12;
+
+/// Particles are doubled until the log likelihood's estimate is this steady, over so many trials.
+const STEADY_SD: f64 = 1.2;
+const TRIALS: u64 = 32;
+
+/// What the chains found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Posterior {
+    /// For each unknown, its posterior.
+    pub marginals: Vec<Marginal>,
+    /// For each chain, the unknowns at each iteration after the warm-up, one draw after another.
+    pub draws: Vec<Vec<f64>>,
+    /// The share of the moves after the warm-up that were accepted.
+    pub acceptance: f64,
+    /// A particle filter's size, and the standard deviation of its log likelihood at the peak.
+    pub particles: Option<(usize, f64)>,
+}
+
+/// Gives the [`Posterior`] of an [`Inference`].
+pub struct Sampler<'a> {
+    inference: &'a Inference,
+    /// A likelihood that is not random, to find peaks with.
+    guide: Likelihood<'a>,
+    target: Likelihood<'a>,
+}
+
+/// How far a [`Sampler`] has come.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct SamplerState {
+    peaks: Vec<Peak>,
+    particles: Option<(usize, f64)>,
+    chains: Vec<Chain>,
+}
+
+impl<'a> Sampler<'a> {
+    /// `scales` holds each variable's noise scale. Past `give_up`, even one long solve ends at once,
+    /// and nothing that the sampler gives is of use.
+    pub fn new(
+        inference: &'a Inference,
+        scales: &'a [f64],
+        isa: Isa,
+        give_up: Option<Instant>,
+    ) -> Result<Self, Error> {
+        let can_guide = inference.recipe.adds_noise() && inference.filter_size() <= LARGEST_GUIDE;
+        let guide = match inference.likelihood {
+            LikelihoodKind::Particle(_) if can_guide => LikelihoodKind::Kalman,
+            LikelihoodKind::Particle(_) => LikelihoodKind::Deterministic,
+            steady => steady,
+        };
+        let compile = |kind| {
+            Likelihood::new(inference, kind, scales, isa).map(|mut likelihood| {
+                likelihood.give_up = give_up;
+                likelihood
+            })
+        };
+        let target = compile(inference.likelihood)?;
+        let guide = if guide == target.kind { target.clone() } else { compile(guide)? };
+        Ok(Self { inference, guide, target })
+    }
+
+    fn start(&self, index: usize) -> Vec<f64> {
+        let Inference { priors, guess, key, .. } = self.inference;
+        let mut random = Pcg64Mcg::seed_from_u64(derive_key(*key, index as u64));
+        let coordinate = |(prior, &guess): (&Prior, &f64)| match index {
+            0 => Some(prior.coordinate(guess)).filter(|at| at.is_finite()).unwrap_or(0.0),
+            1 => 0.0,
+            _ => random.sample(StandardNormal),
+        };
+        priors.iter().zip(guess).map(coordinate).collect()
+    }
+
+    /// Chains take the peaks that matter in turn, so that R-hat shows if they do not join.
+    fn start_chains(&mut self, state: &mut SamplerState) -> Result<(), Error> {
+        state.peaks.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+        let highest =
+            state.peaks.first().filter(|peak| peak.log_density.is_finite()).ok_or(Error::NoStart)?;
+        state.particles = self.steady_particles(highest);
+        let peaks = state.peaks.iter().filter(|peak| peak.log_density > highest.log_density - NEGLIGIBLE);
+        let peaks: Vec<&Peak> = peaks.take(self.inference.chains).collect();
+        let covariances: Vec<_> =
+            peaks.par_iter().map(|peak| mode::covariance(&mut self.guide.clone(), peak)).collect();
+        let chain = |index: usize| {
+            let (own, key) = (index % peaks.len(), derive_key(self.inference.key, (STARTS + index) as u64));
+            Chain::new(&mut self.target.clone(), peaks[own], covariances[own].clone(), key)
+        };
+        state.chains = (0..self.inference.chains).into_par_iter().map(chain).collect();
+        Ok(())
+    }
+
+    fn steady_particles(&mut self, peak: &Peak) -> Option<(usize, f64)> {
+        loop {
+            let LikelihoodKind::Particle(count) = self.target.kind else { return None };
+            let trial = |trial| {
+                self.target.clone().log_posterior(&peak.coordinates, derive_key(!self.inference.key, trial))
+            };
+            let sd = moments(&(0..TRIALS).into_par_iter().map(trial).collect::<Vec<f64>>()).1.sqrt();
+            if sd <= STEADY_SD || count >= self.inference.most_particles {
+                return Some((count, sd));
+            }
+            self.target.kind = LikelihoodKind::Particle(self.inference.most_particles.min(2 * count));
+        }
+    }
+
+    fn posterior(&self, SamplerState { particles, chains, .. }: &SamplerState) -> Posterior {
+        let (priors, warmup) = (&self.inference.priors, self.inference.warmup());
+        let values = |chain: &Chain| -> Vec<f64> {
+            chain.draws[warmup * priors.len()..]
+                .iter()
+                .zip(priors.iter().cycle())
+                .map(|(&at, prior)| prior.value(at))
+                .collect()
+        };
+        let draws: Vec<Vec<f64>> = chains.iter().map(values).collect();
+        let marginal = |unknown: usize| {
+            let own = |chain: &Vec<f64>| chain[unknown..].iter().step_by(priors.len()).copied().collect();
+            Marginal::of(&draws.iter().map(own).collect::<Vec<Vec<f64>>>())
+        };
+        let moves = chains.len() * (self.inference.iterations - warmup);
+        Posterior {
+            marginals: (0..priors.len()).into_par_iter().map(marginal).collect(),
+            acceptance: chains.iter().map(|chain| chain.accepted).sum::<usize>() as f64 / moves as f64,
+            particles: *particles,
+            draws,
+        }
+    }
+}
+
+impl Task for Sampler<'_> {
+    type State = SamplerState;
+    type Output = Posterior;
+
+    fn begin(&self) -> SamplerState {
+        SamplerState::default()
+    }
+
+    fn work(&mut self, state: &mut SamplerState, deadline: Instant) -> Result<Option<Posterior>, Error> {
+        let (threads, found) = (rayon::current_num_threads(), state.peaks.len());
+        if found < STARTS {
+            let climb = |index| mode::climb(&mut self.guide.clone(), self.start(index));
+            state.peaks.par_extend((found..STARTS.min(found + threads)).into_par_iter().map(climb));
+            return Ok(None);
+        }
+        if state.chains.is_empty() {
+            return self.start_chains(state).map(|()| None);
+        }
+        if let Some((count, _)) = state.particles {
+            self.target.kind = LikelihoodKind::Particle(count);
+        }
+
+        let (iterations, warmup) = (self.inference.iterations, self.inference.warmup());
+        let mut open: Vec<&mut Chain> =
+            state.chains.iter_mut().filter(|chain| chain.iterations() < iterations).collect();
+        if open.is_empty() {
+            return Ok(Some(self.posterior(state)));
+        }
+        // The chains that are furthest behind go next, so that all end together.
+        open.sort_by_key(|chain| chain.iterations());
+        open.into_par_iter().take(threads).for_each(|chain| {
+            let mut likelihood = self.target.clone();
+            loop {
+                chain.iterate(&mut likelihood, warmup);
+                if chain.iterations() == iterations || Instant::now() >= deadline {
+                    break;
+                }
+            }
+        });
+        Ok(None)
+    }
+
+    fn share_done(&self, state: &SamplerState) -> f64 {
+        let done: usize = state.chains.iter().map(Chain::iterations).sum();
+        done as f64 / (self.inference.chains * self.inference.iterations) as f64
+    }
+}
