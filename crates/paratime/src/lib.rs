@@ -41,22 +41,21 @@ enum Command {
 
 /// Runs `paratime`.
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Run(run) => return run.execute(&run.machine.resources()),
-        Command::Plan(plan) => return plan.execute(),
-        Command::Client(command) => return command.execute(),
-        Command::Completions { shell } => return print_completions(shell),
-        Command::Serve(serve) => serve.execute(),
-        Command::Health(health) => health.execute(),
-        Command::Worker(worker) => return worker.execute(),
-    };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    match Command::parse() {
+        Command::Run(run) => run.execute(&run.machine.resources()),
+        Command::Plan(plan) => plan.execute(),
+        Command::Client(command) => command.execute(),
+        Command::Completions { shell } => print_completions(shell),
+        Command::Serve(serve) => exit_code(serve.execute()),
+        Command::Health(health) => exit_code(health.execute()),
+        Command::Worker(worker) => worker.execute(),
+    }
+}
+
+fn exit_code(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }
 
 fn print_completions(shell: Shell) -> ExitCode {

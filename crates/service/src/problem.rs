@@ -125,3 +125,12 @@ impl From<Failure> for Problem {
         kind.because(detail)
     }
 }
+
+impl From<paratime_exports::Error> for Problem {
+    fn from(error: paratime_exports::Error) -> Self {
+        match error {
+            paratime_exports::Error::Missing(detail) => ProblemKind::NoOutput.because(detail),
+            paratime_exports::Error::Io(error) => ProblemKind::Internal.because(error),
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use paratime_exports::{Error, Format, Selection};
+use paratime_exports::{Error, Format, Selection, TextFormat};
 use paratime_plots::Plot;
 use paratime_service::{Job, JobId, Problem};
 use serde_json::{Value, json};
@@ -44,8 +44,8 @@ impl Origin for RemoteJob<'_> {
         let query = serde_urlencoded::to_string(selection).expect("a selection is flat");
         let file = match output {
             Output::Solution(format) => format!("solution.{}?{query}", format.extension()),
-            Output::Table(format) if Format::Text(format) == Format::JSON => "result".into(),
-            Output::Table(format) => format!("result.{}", Format::Text(format).extension()),
+            Output::Table(TextFormat::Json) => "result".into(),
+            Output::Table(TextFormat::Csv) => "result.csv".into(),
             Output::Samples(format) => format!("samples.{}", Format::Text(format).extension()),
             Output::Plot(plot) => format!("plots/{}?{query}", plot.file()),
         };

@@ -83,7 +83,9 @@ impl Remote {
         if body.len() > LARGE_BYTES {
             request = request.header(header::EXPECT, "100-continue");
         }
-        let request = key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
+        if let Some(key) = key {
+            request = request.header("idempotency-key", key);
+        }
         self.parse(self.send(request, path, body)?)
     }
 
@@ -107,10 +109,10 @@ impl Remote {
         path: &str,
         body: B,
     ) -> Result<impl Read + use<B>, Fault> {
-        let request =
-            self.token.iter().fold(request.uri(format!("{}/v1/{path}", self.url)), |request, token| {
-                request.header(header::AUTHORIZATION, format!("Bearer {token}"))
-            });
+        let mut request = request.uri(format!("{}/v1/{path}", self.url));
+        if let Some(token) = &self.token {
+            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+        }
         let request =
             request.body(body).map_err(|_| Fault::bad_input("A token or a key must be plain text."))?;
         let (head, body) = self.agent.run(request).map_err(|error| self.unreachable(error))?.into_parts();

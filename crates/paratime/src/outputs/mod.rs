@@ -54,6 +54,28 @@ pub(crate) enum Output {
     Plot(Plot),
 }
 
+impl Output {
+    fn of_out_file(path: &Path, is_sweep: bool) -> Result<Self, String> {
+        if has_extension(path, "svg") {
+            let plot = Plot::of_file(&path.file_name().unwrap_or_default().to_string_lossy());
+            return plot.map(Self::Plot).map_err(|error| error.to_string());
+        }
+        match format_of(path) {
+            Some(Format::Text(format)) if is_sweep => Ok(Self::Table(format)),
+            _ if is_sweep => Err("a sweep's file must end in .json, .csv or .svg".into()),
+            Some(format) => Ok(Self::Solution(format)),
+            None => Err("its name must end in .json, .csv, .npz, .nc or .svg".into()),
+        }
+    }
+
+    fn of_samples_file(path: &Path) -> Result<Self, String> {
+        match format_of(path) {
+            Some(Format::Text(format)) => Ok(Self::Samples(format)),
+            _ => Err("its name must end in .json or .csv".into()),
+        }
+    }
+}
+
 /// Where outputs come from: a solve that has just ended, or a server.
 pub(crate) trait Origin {
     fn plots(&self) -> Result<Vec<Plot>, Problem>;
@@ -77,20 +99,8 @@ impl OutputFlags {
                 "Variables and times are picked for `--out` and `--plots`, of one solve.",
             ));
         }
-        let out = self.out.iter().map(|path| match format_of(path) {
-            _ if has_extension(path, "svg") => {
-                let plot = Plot::of_file(&path.file_name().unwrap_or_default().to_string_lossy());
-                (path, plot.map(Output::Plot).map_err(|error| error.to_string()))
-            }
-            Some(Format::Text(format)) if is_sweep => (path, Ok(Output::Table(format))),
-            _ if is_sweep => (path, Err("a sweep's file must end in .json, .csv or .svg".into())),
-            Some(format) => (path, Ok(Output::Solution(format))),
-            None => (path, Err("its name must end in .json, .csv, .npz, .nc or .svg".into())),
-        });
-        let samples = self.samples.iter().map(|path| match format_of(path) {
-            Some(Format::Text(format)) => (path, Ok(Output::Samples(format))),
-            _ => (path, Err("its name must end in .json or .csv".into())),
-        });
+        let out = self.out.iter().map(|path| (path, Output::of_out_file(path, is_sweep)));
+        let samples = self.samples.iter().map(|path| (path, Output::of_samples_file(path)));
         if let Some(folder) = &self.plots {
             let refuse = |error| Fault::bad_input(format!("Cannot make {}: {error}.", folder.display()));
             std::fs::create_dir_all(folder).map_err(refuse)?;

@@ -1,12 +1,10 @@
 //! A result without the parts that grow with the problem, for a page or a terminal to show.
 
-use std::{fmt, io};
+use std::fmt;
 
 use axum::extract::State;
-use axum::http::header;
 use axum::response::IntoResponse;
 use indexmap::IndexMap;
-use paratime_exports::Format;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -82,8 +80,5 @@ pub(super) async fn get_brief(
 ) -> Result<impl IntoResponse, Problem> {
     let stored = StoredJob::finished(&app.queue, id).await?;
     let result = stored.chunks(stored.require(Part::Result).await?);
-    let body = app
-        .digests
-        .body(move |out| Ok(serde_json::to_writer(out, &parse::<Brief>(result)?).map_err(io::Error::from)?));
-    Ok(([(header::CONTENT_TYPE, Format::JSON.media_type())], body.await?))
+    app.digests.json(|| parse::<Brief>(result)).await
 }

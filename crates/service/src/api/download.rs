@@ -8,10 +8,12 @@ use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use paratime_exports::Error;
+use paratime_exports::{Error, Format};
+use serde::Serialize;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc};
 
+use crate::Problem;
 use crate::job::Job;
 
 /// A client that takes nothing for this long is cut off.
@@ -56,6 +58,16 @@ impl Downloads {
         let mut pieces = Box::pin(pieces.fuse());
         let first = pieces.try_next().await?;
         Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(pieces)))
+    }
+
+    /// A reply in JSON, whose value is made on a thread where it may block.
+    pub(super) async fn json<T: Serialize>(
+        &self,
+        make: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> Result<Response, Problem> {
+        let body =
+            self.body(|out| Ok(serde_json::to_writer(out, &make()?).map_err(io::Error::from)?)).await?;
+        Ok(([(header::CONTENT_TYPE, Format::JSON.media_type())], body).into_response())
     }
 }
 

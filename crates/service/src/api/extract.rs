@@ -77,12 +77,8 @@ impl FromRequestParts<App> for PreferWait {
         let headers = parts.headers.get_all("prefer").into_iter().filter_map(|value| value.to_str().ok());
         let seconds = headers.flat_map(|value| value.split(',')).find_map(|preference| {
             let (name, value) = preference.split(';').next()?.split_once('=')?;
-            value
-                .trim()
-                .trim_matches('"')
-                .parse::<u64>()
-                .ok()
-                .filter(|_| name.trim().eq_ignore_ascii_case("wait"))
+            let is_wait = name.trim().eq_ignore_ascii_case("wait");
+            value.trim().trim_matches('"').parse::<u64>().ok().filter(|_| is_wait)
         });
         Ok(Self(seconds.map(|seconds| Duration::from_secs(seconds.min(LONGEST_WAIT_SECONDS)))))
     }

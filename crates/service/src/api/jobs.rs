@@ -105,9 +105,8 @@ pub(super) async fn list_jobs(
     if !(1..=LARGEST_PAGE).contains(&limit) {
         return Err(ProblemKind::BadRequest.because(format!("`limit` must be from 1 to {LARGEST_PAGE}.")));
     }
-    let mut jobs = queue
-        .jobs(&Filter { status, name, parent, has_cases: cases.unwrap_or(true), before }, limit + 1)
-        .await?;
+    let filter = Filter { status, name, parent, includes_cases: cases.unwrap_or(true), before };
+    let mut jobs = queue.jobs(&filter, limit + 1).await?;
     let has_more = jobs.len() > limit as usize;
     jobs.truncate(limit as usize);
     let next = jobs.last().filter(|_| has_more).map(|job| job.id);

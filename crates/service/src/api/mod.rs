@@ -121,15 +121,6 @@ pub(crate) fn router(queue: Arc<Queue>, access: Access) -> Router {
         })
 }
 
-impl From<paratime_exports::Error> for Problem {
-    fn from(error: paratime_exports::Error) -> Self {
-        match error {
-            paratime_exports::Error::Missing(detail) => ProblemKind::NoOutput.because(detail),
-            paratime_exports::Error::Io(error) => ProblemKind::Internal.because(error),
-        }
-    }
-}
-
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);

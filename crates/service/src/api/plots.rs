@@ -1,12 +1,12 @@
 //! Plots, drawn on request from what is stored.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use axum::extract::{FromRequestParts, State};
 use axum::http::header;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
-use paratime_exports::{Error, Format, Selection};
+use paratime_exports::{Error, Selection};
 use paratime_plots::{Contents, DEFAULT_WIDTH, Plot, WIDTHS};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::schema::{Object, ObjectBuilder, Type};
@@ -53,17 +53,16 @@ pub(super) async fn list_plots(
     Path(JobPath { id }): Path<JobPath>,
 ) -> Result<impl IntoResponse, Problem> {
     let stored = StoredJob::find(&app.queue, id).await?;
-    let body = app.digests.body(move |out| {
+    let list = move || {
         let contents = Contents::of(&stored)?;
         let plots = Plot::among(&contents).map(|plot| PlotEntry {
             file: plot.file(),
             title: plot.title(),
             shows_solution: plot.shows_solution(),
         });
-        let list = PlotList { plots: plots.collect(), variables: contents.variables };
-        Ok(serde_json::to_writer(out, &list).map_err(io::Error::from)?)
-    });
-    Ok(([(header::CONTENT_TYPE, Format::JSON.media_type())], body.await?))
+        Ok(PlotList { plots: plots.collect(), variables: contents.variables })
+    };
+    app.digests.json(list).await
 }
 
 #[derive(Deserialize, IntoParams)]

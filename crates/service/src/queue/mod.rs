@@ -83,9 +83,8 @@ impl Queue {
 
     pub(crate) async fn job(&self, id: JobId) -> Result<Job, Problem> {
         let job = self.store.job(id).await?;
-        Ok(self.with_progress(
-            job.ok_or_else(|| ProblemKind::NotFound.because(format!("There is no job {id}.")))?,
-        ))
+        let job = job.ok_or_else(|| ProblemKind::NotFound.because(format!("There is no job {id}.")))?;
+        Ok(self.with_progress(job))
     }
 
     pub(crate) async fn jobs(&self, filter: &Filter, limit: u32) -> Result<Vec<Job>, Problem> {
@@ -105,12 +104,9 @@ impl Queue {
     pub(crate) async fn cancel(self: &Arc<Self>, id: JobId) -> Result<(), Problem> {
         let (queue, parent) = (self.clone(), self.job(id).await?.parent);
         self.see_through(async move {
-            queue
-                .store
-                .cancel(id)
-                .await?
-                .into_iter()
-                .for_each(|id| queue.announce_end(id, Status::Cancelled));
+            for cancelled in queue.store.cancel(id).await? {
+                queue.announce_end(cancelled, Status::Cancelled);
+            }
             queue.live.touch(parent);
             Ok(())
         })
@@ -125,12 +121,9 @@ impl Queue {
         }
         let queue = self.clone();
         self.see_through(async move {
-            queue
-                .store
-                .delete(id)
-                .await?
-                .into_iter()
-                .for_each(|id| queue.announce_end(id, Status::Cancelled));
+            for cancelled in queue.store.delete(id).await? {
+                queue.announce_end(cancelled, Status::Cancelled);
+            }
             tracing::info!(job = %id, "deleted");
             queue.has_trash.notify_one();
             Ok(())
@@ -152,7 +145,10 @@ impl Queue {
         let mut cases: HashMap<JobId, Vec<Ticket>> = HashMap::new();
         let mut jobs = Vec::new();
         for ticket in tickets {
-            ticket.parent.map_or(&mut jobs, |parent| cases.entry(parent).or_default()).push(ticket);
+            match ticket.parent {
+                Some(parent) => cases.entry(parent).or_default().push(ticket),
+                None => jobs.push(ticket),
+            }
         }
         jobs.sort_by_key(|job| Reverse(job.priority));
         for job in jobs {

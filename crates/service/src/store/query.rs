@@ -26,7 +26,7 @@ pub(crate) struct Filter {
     pub(crate) status: Option<Status>,
     pub(crate) name: Option<String>,
     pub(crate) parent: Option<JobId>,
-    pub(crate) has_cases: bool,
+    pub(crate) includes_cases: bool,
     pub(crate) before: Option<JobId>,
 }
 
@@ -65,7 +65,7 @@ impl Store {
             Some(parent) => query.push("INDEXED BY jobs_by_parent WHERE parent = ").push_bind(parent),
             None => query.push("WHERE true"),
         };
-        if !filter.has_cases {
+        if !filter.includes_cases {
             // The plus keeps this from choosing an index, which would need its rows sorted.
             query.push(" AND +parent IS NULL");
         }

@@ -105,10 +105,9 @@ impl Worker {
         let steps = [(grace, Signal::TERM), (LAUNCHER_PATIENCE, Signal::KILL)];
         for (patience, signal) in steps.into_iter().filter(|_| is_launcher) {
             tokio::time::timeout(patience, process.wait()).await.ok();
-            process
-                .id()
-                .and_then(|id| Pid::from_raw(id as i32))
-                .map(|group| kill_process_group(group, signal));
+            if let Some(group) = process.id().and_then(|id| Pid::from_raw(id as i32)) {
+                kill_process_group(group, signal).ok();
+            }
         }
         process.start_kill().ok();
         process.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
