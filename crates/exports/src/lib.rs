@@ -3,6 +3,20 @@
 //! A [`Selection`] cuts an [`Excerpt`] from a solution's layout, and a [`Reader`] fetches just those
 //! values from wherever they rest. A writer holds a bounded number of them, however many there are.
 //! Every format keeps every bit.
+//!
+//! ```
+//! use paratime_experiment::Layout;
+//! use paratime_exports::{Format, Selection};
+//!
+//! let layout = Layout { variables: vec!["x".into(), "v".into()], axes: Vec::new(), times: vec![0.0, 0.5] };
+//! let values = [1.0, 0.0, 0.875, -0.5];
+//! let selection = Selection { variables: Some("v".into()), ..Selection::default() };
+//!
+//! let mut csv = Vec::new();
+//! Format::CSV.write_solution(&selection.apply(&layout)?, &values[..], &mut csv)?;
+//! assert_eq!(csv, b"t,v\n0.0,0.0\n0.5,-0.5\n");
+//! # Ok::<(), paratime_exports::Error>(())
+//! ```
 
 mod netcdf;
 mod npz;

@@ -2,6 +2,17 @@
 //!
 //! A [`Plot`] draws what a [`Source`] has. Data is thinned as it streams past, lines to their extremes in
 //! each column of pixels and fields to an embedded PNG, so no plot reaches a megabyte.
+//!
+//! ```
+//! use paratime_experiment::{Experiment, Resources};
+//! use paratime_exports::Selection;
+//! use paratime_plots::{DEFAULT_WIDTH, Plot};
+//!
+//! let outcome = Experiment::from_json(br#"{"preset": "fhn"}"#)?.run(&Resources::detect(), &mut (), None)?;
+//! let svg = Plot::Phase.draw(&outcome, &Selection::default(), DEFAULT_WIDTH)?;
+//! assert!(svg.starts_with("<svg") && svg.contains("Phase portrait"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod canvas;
 mod charts;

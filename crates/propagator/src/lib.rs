@@ -3,6 +3,30 @@
 //! A [`Propagator`] carries a batch of [`Leg`]s across their time slices. How it spreads them over
 //! lanes, threads or machines is its own affair. A leg holds all that is needed to go on, so a
 //! sweep can pause for progress reports, checkpoints and cancellation without changing its result.
+//!
+//! ```
+//! use std::time::Instant;
+//!
+//! use paratime_propagator::{Leg, Propagator};
+//!
+//! /// Solves y' = -y exactly.
+//! struct Decay;
+//!
+//! impl Propagator for Decay {
+//!     fn advance(&mut self, legs: &mut [Leg], _deadline: Instant) {
+//!         for leg in legs.iter_mut().filter(|leg| leg.is_open()) {
+//!             leg.state = [leg.state[0] * (leg.time - leg.span[1]).exp()].into();
+//!             leg.finish();
+//!         }
+//!     }
+//! }
+//!
+//! let mut legs = [Leg::new(0, [0.0, 2f64.ln()], [1.0].into())];
+//! while legs.iter().any(Leg::is_open) {
+//!     Decay.advance(&mut legs, Instant::now());
+//! }
+//! assert!((legs[0].state[0] - 0.5).abs() < 1e-15);
+//! ```
 
 use std::sync::Arc;
 use std::time::Instant;

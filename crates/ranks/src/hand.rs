@@ -61,21 +61,13 @@ impl Hand {
 
     /// Whether it got to the end. The only order that can come before that is to rest.
     fn see_through(&self, Share { sweep, mut legs, period }: Share, solver: &mut dyn Propagator) -> bool {
-        let (mut known, mut due): (Vec<_>, _) =
-            (legs.iter().map(Mark::of).collect(), Instant::now() + period);
+        let mut known: Vec<Mark> = legs.iter().map(Mark::of).collect();
+        let mut due = Instant::now() + period;
         loop {
             solver.advance(&mut legs, Instant::now() + TURN);
             let is_done = !legs.iter().any(Leg::is_open);
             if is_done || Instant::now() >= due {
-                let changed = legs
-                    .iter()
-                    .zip(&mut known)
-                    .enumerate()
-                    .filter(|(_, (leg, known))| Mark::of(leg) != **known);
-                let updates = changed.map(|(place, (leg, known))| {
-                    (place, Update::new(leg, std::mem::replace(known, Mark::of(leg)).samples))
-                });
-                self.link.send([0], &Report { sweep, updates: updates.collect() });
+                self.link.send([0], &Report { sweep, updates: news(&legs, &mut known) });
                 due = Instant::now() + period;
             }
             if is_done {
@@ -86,4 +78,16 @@ impl Hand {
             }
         }
     }
+}
+
+/// The legs that have changed, each with its place. They count as known from now on.
+fn news(legs: &[Leg], known: &mut [Mark]) -> Vec<(usize, Update)> {
+    let mut updates = Vec::new();
+    for (place, (leg, known)) in legs.iter().zip(known).enumerate() {
+        if Mark::of(leg) != *known {
+            updates.push((place, Update::new(leg, known.samples)));
+            *known = Mark::of(leg);
+        }
+    }
+    updates
 }

@@ -6,6 +6,41 @@
 //!
 //! They speak over a [`Link`], which is a pair of channels. Only the module `world`, behind the feature `mpi`, knows
 //! MPI. It also ends the process if a rank is lost, so nothing else here can fail midway.
+//!
+//! ```
+//! use std::time::Instant;
+//!
+//! use paratime_propagator::{Leg, Propagator};
+//! use paratime_ranks::{Crew, Fleet, Hand, Link};
+//!
+//! struct Doubler;
+//!
+//! impl Propagator for Doubler {
+//!     fn advance(&mut self, legs: &mut [Leg], _deadline: Instant) {
+//!         for leg in legs.iter_mut().filter(|leg| leg.is_open()) {
+//!             leg.state = [2.0 * leg.state[0]].into();
+//!             leg.finish();
+//!         }
+//!     }
+//! }
+//!
+//! let mut links = Link::among_threads(2);
+//! let mut hand = Hand::join(links.remove(1), 1);
+//! std::thread::spawn(move || {
+//!     while hand.next_brief().is_some() {
+//!         hand.serve(&mut Doubler);
+//!     }
+//! });
+//!
+//! let (crew, mut own) = (Crew::gather(links.remove(0))?, Doubler);
+//! let mut fleet = Fleet::new(&crew, Vec::new(), &mut own, [1, 1]);
+//! let mut legs = [Leg::new(0, [0.0, 1.0], [1.0].into()), Leg::new(1, [1.0, 2.0], [5.0].into())];
+//! while legs.iter().any(Leg::is_open) {
+//!     fleet.advance(&mut legs, Instant::now());
+//! }
+//! assert_eq!(legs.map(|leg| leg.state[0]), [2.0, 10.0]);
+//! # Ok::<(), paratime_ranks::Stranger>(())
+//! ```
 
 mod crew;
 mod fleet;

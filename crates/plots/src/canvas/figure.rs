@@ -9,7 +9,7 @@ pub(super) const AXIS_WIDTH: f64 = 68.0;
 /// The same for a horizontal one.
 const AXIS_HEIGHT: f64 = 48.0;
 const CAPTION_HEIGHT: f64 = 20.0;
-pub(super) const LINE_HEIGHT: f64 = 17.0;
+const LINE_HEIGHT: f64 = 17.0;
 const FONTS: &str = "Inter, system-ui, 'Segoe UI', Helvetica, Arial, sans-serif";
 
 /// A rectangle, in pixels.
@@ -153,14 +153,7 @@ impl Figure {
     pub(crate) fn finish(&self, title: &str, job: Option<&str>) -> String {
         let (width, room) = (self.width, self.width - 2.0 * MARGIN);
         let mut lines = Vec::from_iter(job.map(|job| fitted(job, room)));
-        let mut line = String::new();
-        for word in self.notes.iter().flat_map(|note| note.split_inclusive(' ').chain([" "])) {
-            if !line.is_empty() && text_width(&line) + text_width(word.trim_end()) > room {
-                lines.push(std::mem::take(&mut line));
-            }
-            line.push_str(word);
-        }
-        lines.extend(Some(fitted(line.trim(), room)).filter(|line| !line.is_empty()));
+        lines.extend(wrapped(&self.notes, room));
         let heading = 46.0 + lines.len() as f64 * LINE_HEIGHT;
         let height = heading + self.bottom + 4.0;
 
@@ -179,4 +172,18 @@ impl Figure {
         svg.add(format_args!("<g transform=\"translate(0 {heading})\">\n{}</g>\n</svg>\n", self.svg.0));
         svg.0
     }
+}
+
+/// Sentences, one after another, in lines of at most `room` pixels.
+fn wrapped(sentences: &[String], room: f64) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut line = String::new();
+    for word in sentences.iter().flat_map(|sentence| sentence.split_inclusive(' ').chain([" "])) {
+        if !line.is_empty() && text_width(&line) + text_width(word.trim_end()) > room {
+            lines.push(std::mem::take(&mut line));
+        }
+        line.push_str(word);
+    }
+    lines.extend(Some(fitted(line.trim(), room)).filter(|line| !line.is_empty()));
+    lines
 }

@@ -12,7 +12,7 @@ pub(crate) const FAINT: Colour = Colour { r: 0xe6, g: 0xe9, b: 0xee };
 pub(crate) const ALARM: Colour = Colour { r: 0xd6, g: 0x28, b: 0x39 };
 
 /// A generous width for a character of ordinary text, since the font is the viewer's.
-pub(super) const CHARACTER: f64 = 6.8;
+const CHARACTER: f64 = 6.8;
 
 /// The colour of the `index`th of several lines.
 pub(crate) fn series(index: usize) -> Colour {

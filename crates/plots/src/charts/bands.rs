@@ -66,5 +66,7 @@ fn panels(figure: &mut Figure, variables: &[(&str, &[Vec<Point>; 6])], horizonta
     }
     let (area, vertical) = (figure.area_below(110.0), Axis::logarithmic("sd", Extent::of_lines(&spreads)));
     let mut panel = Panel::new(figure, area, horizontal.clone(), vertical);
-    spreads.iter().enumerate().for_each(|(index, line)| _ = panel.line(line, Stroke::solid(series(index))));
+    for (index, line) in spreads.iter().enumerate() {
+        panel.line(line, Stroke::solid(series(index)));
+    }
 }

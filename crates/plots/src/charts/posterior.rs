@@ -57,6 +57,8 @@ pub(crate) fn traces(figure: &mut Figure, samples: &Samples, unknowns: &[usize])
         let lines: Vec<_> = chains.iter().map(|chain| line(&chain[unknown])).collect();
         let values = Axis::linear(&samples.unknowns[unknown], Extent::of_lines(&lines).padded());
         let mut panel = Panel::new(figure, area, draws.shown_if(index + 1 == unknowns.len()), values);
-        lines.iter().enumerate().for_each(|(chain, line)| _ = panel.line(line, stroke(chain)));
+        for (chain, line) in lines.iter().enumerate() {
+            panel.line(line, stroke(chain));
+        }
     }
 }

@@ -104,7 +104,9 @@ fn lines(figure: &mut Figure, rows: &[SweepRow], along: &str, measures: &[&Measu
         if let Some(par) = measure.par {
             panel.level(par, Stroke::dashed(MUTED));
         }
-        lines.iter().enumerate().for_each(|(index, line)| _ = panel.dotted_line(line, series(index)));
+        for (index, line) in lines.iter().enumerate() {
+            panel.dotted_line(line, series(index));
+        }
     }
 }
 
@@ -137,6 +139,10 @@ fn case_name(row: &SweepRow, left_out: Option<&str>) -> String {
 /// In the order of their first coming. A sweep has few enough cases for a plain search.
 fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut found = Vec::new();
-    items.into_iter().for_each(|item| found.extend((!found.contains(&item)).then_some(item)));
+    for item in items {
+        if !found.contains(&item) {
+            found.push(item);
+        }
+    }
     found
 }

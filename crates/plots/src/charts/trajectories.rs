@@ -83,6 +83,8 @@ fn stack(
         let extent = Extent::of_lines(lines.iter().map(|(line, _)| line));
         let vertical = Axis::linear(&excerpt.layout.variables[variables[index]], extent.padded());
         let mut panel = Panel::new(figure, area, horizontal.shown_if(index + 1 == variables.len()), vertical);
-        lines.iter().for_each(|(line, stroke)| _ = panel.line(line, *stroke));
+        for (line, stroke) in &lines {
+            panel.line(line, *stroke);
+        }
     }
 }
