@@ -6,6 +6,31 @@
 //!
 //! Each of the three is a [`Task`]: it works until a deadline, and its state can be stored and taken
 //! up again, with the same bits in the end.
+//!
+//! ```
+//! use std::time::Instant;
+//!
+//! use paratime_equations::{Declaration, Equations, Scope, Source};
+//! use paratime_kernels::{Breaks, Isa, Noise, Recipe, Schedule, Tableau};
+//! use paratime_uncertainty::{Ensemble, Model, Task};
+//!
+//! let derivatives = vec![Declaration { name: "y", source: Source::new("-y", "y") }];
+//! let system = &Scope::default().into_system(Equations { derivatives, ..Equations::default() }).unwrap();
+//! let recipe = Recipe { noise: Some(Noise::default()), ..Tableau::EULER.into() };
+//! let schedule = &Schedule::new(&[0.0, 1.0], &Breaks::default(), 0.01);
+//! let model = Model { system, initial: &[1.0], recipe, schedule, key: 0, isa: Isa::best() };
+//!
+//! let mut ensemble = Ensemble::new(model, &[1.0], 100, &[1.0])?;
+//! let mut state = ensemble.begin();
+//! let bands = loop {
+//!     if let Some(bands) = ensemble.work(&mut state, Instant::now())? {
+//!         break bands;
+//!     }
+//! };
+//! let (mean, sd) = (bands[0], bands[1]);
+//! assert!((mean - (-1f64).exp()).abs() < 2.0 * sd && sd < 0.01);
+//! # Ok::<(), paratime_uncertainty::Error>(())
+//! ```
 
 mod band;
 mod calibration;
