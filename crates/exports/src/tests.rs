@@ -56,7 +56,7 @@ fn csv_has_a_row_for_each_time_and_point() {
     let text = String::from_utf8(written(Format::CSV, json!({"variables": "θ,u"}))).unwrap();
     let rows: Vec<_> = text.lines().collect();
     assert_eq!(rows.len(), 13);
-    assert_eq!(rows[..3], ["t,x,y,θ,u", "0.0,0.25,-1.0,6.0,0.0", "0.0,0.25,0.0,7.0,1.0"]);
+    assert_eq!(rows[..3], ["t_,x,y,θ,u", "0.0,0.25,-1.0,6.0,0.0", "0.0,0.25,0.0,7.0,1.0"]);
     assert_eq!(rows[11], "2.0,0.75,0.0,28.0,22.0");
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn write_csv(excerpt: &Excerpt, reader: &mut Reader, out: &mut impl W
     let (axes, points) = (&excerpt.layout.axes, excerpt.layout.points());
     // These names are identifiers, so none needs quoting or could pass for a formula.
     let names = axes.iter().map(|axis| axis.name.as_str()).chain(excerpt.names());
-    writeln!(out, "t,{}", names.collect::<Vec<_>>().join(","))?;
+    writeln!(out, "{},{}", excerpt.time_name(), names.collect::<Vec<_>>().join(","))?;
     let (rows_at_once, mut columns) = ((HELD_VALUES / excerpt.variables.len()).max(1), Vec::new());
     for (moment, time) in excerpt.moments().zip(excerpt.times()) {
         for first in (0..points).step_by(rows_at_once) {
