@@ -4,12 +4,11 @@
 //! has JAX for its column. Paratime's times are those of whole jobs, as their results report them.
 //! Contenders take turns, each one's best round counts, and each must reach Paratime's end state.
 
-use std::process::Command;
-
+use paratime_benches::case::{Case, jax, job, preset};
 use paratime_benches::handwritten::grid::{self, Brusselator, Burgers, DiffusionReaction, ShallowWater};
 use paratime_benches::handwritten::ode::{self, Hopf, Lorenz, Run, SevenBodies, Thomas, Timed};
 use paratime_benches::problems::seven_bodies;
-use paratime_benches::{ask, best_of, figure, is_wanted, print_head, print_row, solve, with};
+use paratime_benches::{best_of, figure, is_wanted, print_head, print_row, solve, with};
 use serde_json::{Value, json};
 
 const ROUNDS: usize = 7;
@@ -117,13 +116,6 @@ fn uncertainty() {
     print_row("fhn", &[ours, theirs, theirs / ours, with_bands, chain.inference_seconds.unwrap_or_default()]);
 }
 
-/// The best time of JAX on a task, and what it ended with, if there is a Python to run it.
-fn jax(task: &Value) -> Option<Timed> {
-    let mut command = Command::new(std::env::var_os("JAX_PYTHON")?);
-    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/jax/baselines.py"));
-    Some(serde_json::from_value(ask(&mut command, task)).expect("Python prints a time and a state"))
-}
-
 /// Parareal against our own serial solve, on all cores.
 fn wall_clock() {
     print_head(
@@ -147,67 +139,6 @@ fn wall_clock() {
     }
 }
 
-fn preset(name: &str, end: f64) -> Value {
-    json!({"preset": name, "problem": {"time": [0, end]}})
-}
-
-/// One problem, solved serially once to find its ends.
-struct Case<'a> {
-    name: &'a str,
-    spec: &'a Value,
-    steps: u64,
-    size: f64,
-    width: usize,
-    shape: Vec<usize>,
-    spacing: f64,
-    ends: [Vec<f64>; 2],
-}
-
-impl<'a> Case<'a> {
-    fn new(name: &'a str, spec: &'a Value, steps: u64) -> Self {
-        let outcome = solve(&with(&job(spec, 1, steps, 1), json!({"output": {"samples": 2}})));
-        let (solution, width) =
-            (outcome.solution.expect("a serial solve converges"), outcome.report.machine.vector_width);
-        let (layout, ends) = (&solution.layout, solution.values.split_at(solution.values.len() / 2));
-        let shape = layout.axes.iter().map(|axis| axis.values.len()).collect();
-        let spacing = layout.axes.first().map_or(0.0, |axis| axis.values[1] - axis.values[0]);
-        let size = (layout.times[1] - layout.times[0]) / steps as f64;
-        Self { name, spec, steps, size, width, shape, spacing, ends: [ends.0.to_vec(), ends.1.to_vec()] }
-    }
-
-    fn run(&self) -> Run<'_> {
-        Run { start: &self.ends[0], size: self.size, steps: self.steps }
-    }
-
-    /// Seconds for each step of one slice.
-    fn ours(&self, slices: u64, steps: u64, threads: usize) -> f64 {
-        solve(&job(self.spec, slices, steps, threads)).report.timings.fine_seconds / steps as f64
-    }
-
-    fn checked(&self, timed: Option<Timed>) -> f64 {
-        let Some((seconds, end)) = timed else { return f64::NAN };
-        let agrees = end.len() == self.ends[1].len()
-            && end.iter().zip(&self.ends[1]).all(|(a, b)| (a - b).abs() < 1e-7);
-        assert!(agrees, "a baseline of {} ends somewhere else", self.name);
-        seconds
-    }
-
-    fn jax(&self) -> f64 {
-        let Self { name, steps, size, shape, spacing, ends, .. } = self;
-        self.checked(jax(&json!({"name": name, "start": ends[0], "size": size, "steps": steps, "shape": shape, "spacing": spacing})))
-    }
-}
-
-/// One fine sweep over `slices` slices, which is the serial solve if there is only one.
-fn job(spec: &Value, slices: u64, steps: u64, threads: usize) -> Value {
-    let method = if slices == 1 { "serial" } else { "parareal" };
-    let fine = with(&spec["fine"], json!({"steps": steps}));
-    let patch = json!({
-        "method": method, "slices": slices, "fine": fine, "threads": threads, "max_iterations": 1, "output": {"samples": 1}
-    });
-    with(spec, patch)
-}
-
 fn small(name: &str, spec: &Value, steps: u64, by_hand: OdeBaseline) {
     let case = Case::new(name, spec, steps);
     let [sweep, simd, serial, scalar, compile] = best_of(ROUNDS, || {
@@ -220,7 +151,7 @@ fn small(name: &str, spec: &Value, steps: u64, by_hand: OdeBaseline) {
         ]
     });
     let [sweep, simd, jax, serial, scalar] =
-        [sweep, simd, case.jax(), serial, scalar].map(|seconds| seconds * 1e9);
+        [sweep, simd, case.jax(None), serial, scalar].map(|seconds| seconds * 1e9);
     print_row(
         name,
         &[sweep, simd, sweep / simd, jax, jax / sweep, serial, scalar, serial / scalar, compile * 1e3],
@@ -239,6 +170,6 @@ fn large(name: &str, spec: &Value, steps: u64, by_hand: GridBaseline) {
         ]
     });
     let ([ours, simd, team, sweep, shared_sweep], jax) =
-        (times.map(|seconds| seconds * 1e6), case.jax() * 1e6);
+        (times.map(|seconds| seconds * 1e6), case.jax(None) * 1e6);
     print_row(name, &[ours, simd, ours / simd, jax, jax / ours, sweep / shared_sweep, ours / team]);
 }

@@ -1,4 +1,4 @@
-"""The benchmark systems in JAX: jitted, with the time loop fused and slices batched, on one core.
+"""The benchmark systems in JAX: jitted, with the time loop fused and slices batched, on one core or a GPU.
 
 Reads a task as JSON, tries each layout, batch size and unrolling, and prints the best time for
 each step of one slice, with the end state.
@@ -13,8 +13,9 @@ import timeit
 from collections.abc import Callable, Iterator
 from typing import Any
 
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
+if os.environ["JAX_PLATFORMS"] == "cpu":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
 
 # The settings above must come first.
 import jax
@@ -151,14 +152,16 @@ def trials(task: dict[str, Any]) -> Iterator[tuple[float, Any, Fields]]:
     name, shape, values = task["name"], task["shape"], jnp.array(task["start"])
     rows = RK8 if name.startswith(("hopf", "burgers")) else RK4
     odes: dict[str, Slope] = {"lorenz": lorenz, "thomas": thomas, "hopf": hopf, "seven-bodies": seven_bodies}
+    on_gpu = [task["gpu_slices"]] if task["gpu_slices"] else []
     if shape:
-        slope, unrolls = grid_slope(name, task["spacing"]), [1]
-        batches = [batch for batch in (1, 4, 32) if batch == 1 or batch * values.size < 200_000]
+        slope, unrolls = grid_slope(name, task["spacing"]), [1, 4] if on_gpu else [1]
+        batches = on_gpu or [batch for batch in (1, 4, 32) if batch == 1 or batch * values.size < 200_000]
         starts = [(n, jnp.repeat(values.reshape(-1, 1, *shape), n, axis=1)) for n in batches]
     else:
         slope, unrolls = odes[name], [1, 2] if values.size == 3 and rows is RK4 else [1]
         fields = values.reshape(4, 7, 1) if name == "seven-bodies" else values[:, None]
-        starts = [(n, jnp.repeat(fields, n, axis=-1)) for n in (8, 32, 128, 512)]
+        starts = [(n, jnp.repeat(fields, n, axis=-1)) for n in on_gpu or (8, 32, 128, 512)]
+        unrolls += [4] if on_gpu else []
     for stacked in (False, True):
         for unroll in unrolls:
             solve = solver(slope, rows, task["size"], stacked, unroll)

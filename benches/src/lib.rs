@@ -1,5 +1,6 @@
 //! What the benchmarks share. Nothing here is part of the product.
 
+pub mod case;
 pub mod handwritten;
 pub mod problems;
 
