@@ -83,7 +83,7 @@ fn whatever_is_set_is_kept() {
             &paratime_experiment::presets::get("fhn").unwrap(),
             &json!({"method": null, "slices": null, "coarse": null}),
         );
-        let report = solve(&with(&with(&base, json!({"fine": {"steps": 2e7}})), setting.clone())).report;
+        let report = solve(&with(&with(&base, json!({"fine": {"steps": 6e7}})), setting.clone())).report;
         let (given, filled) = (experiment(&with(&base, setting.clone())).spec().clone(), json!(report.spec));
         for key in setting.as_object().unwrap().keys() {
             assert_eq!(patched(&filled[key], &json!(given)[key]), filled[key], "{setting}");

@@ -14,6 +14,11 @@ use crate::run::gpu::Work;
 /// The tolerance of the rough solve that shows how an adaptive solver's work is spread over the span.
 const ROUGH_TOLERANCE: f64 = 1e-3;
 
+const LEAST_GAIN_OF_LANES: f64 = 2.0;
+
+/// A timing so long outlasts another process's turn on a core.
+const UNDISTURBED: Duration = Duration::from_millis(20);
+
 /// A GPU takes far more slices of a small system at once, but G must cross them one by one.
 const MOST_GPU_SLICES: usize = 1024;
 
@@ -75,7 +80,12 @@ impl Planner<'_, '_> {
             }));
         let batch = self.fine.stepper().map_or(threads, |stepper| stepper.best_batch());
         let lone = self.seconds_per_step(1, time)?;
-        let slowdown = if batch > 1 { (self.seconds_per_step(batch, time)? / lone).max(1.0) } else { 1.0 };
+        let mut slowdown =
+            if batch > 1 { (self.seconds_per_step(batch, time)? / lone).max(1.0) } else { 1.0 };
+        // Lanes alone gain more than this, so a thread has been kept waiting by another process.
+        if batch > threads && LEAST_GAIN_OF_LANES * slowdown > batch as f64 {
+            slowdown = slowdown.min(self.seconds_per_step(batch, time.max(UNDISTURBED))? / lone).max(1.0);
+        }
         let granule = if batch > threads { threads * self.resources.isa.width() } else { threads };
         let serial = match fixed {
             Some(fixed) => lone * fixed.schedule.total() as f64,
