@@ -77,10 +77,10 @@ pub const MAX_CHAINS: usize = 256;
 pub const MAX_DRAWN_VALUES: usize = 10_000_000;
 
 /// Counts of processors that one plan projects onto.
-pub const MAX_PROJECTIONS: usize = 16;
+pub(crate) const MAX_PROJECTIONS: usize = 16;
 
 /// The least and the most seconds that a plan may be given for pilot runs.
-pub const PILOT_SECONDS: [f64; 2] = [0.1, 30.0];
+pub(crate) const PILOT_SECONDS: [f64; 2] = [0.1, 30.0];
 
 /// Combinations in a sweep.
 pub const MAX_SWEEP_CASES: usize = 1_000;

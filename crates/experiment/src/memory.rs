@@ -20,9 +20,9 @@ const OVERHEAD_BYTES: f64 = 128.0;
 /// The text of one number in the result.
 const JSON_BYTES: f64 = 26.0;
 
-/// A planner's room: the states of so many slices for each thread, each stored so many times over, and at
-/// least so many bytes.
-const PLANNED_SLICES: [f64; 2] = [8.0, 1.0];
+/// A planner's room: the states of one slice for each thread, or so many of an ODE, each stored so many times over,
+/// and at least so many bytes.
+const PLANNED_ODE_SLICES: f64 = 8.0;
 const PLANNED_COPIES: f64 = 50.0;
 const LEAST_PLANNED_BYTES: f64 = 16e6;
 
@@ -41,7 +41,7 @@ impl Experiment {
             return needed;
         }
         let for_threads =
-            PLANNED_SLICES[usize::from(self.is_on_grid())] * self.sweep_threads(resources) as f64;
+            self.sweep_threads(resources) as f64 * if self.is_on_grid() { 1.0 } else { PLANNED_ODE_SLICES };
         let slices = for_threads.max(self.setup.choice.window.unwrap_or(self.setup.problem.slices()) as f64);
         let room = (slices * PLANNED_COPIES * self.state_bytes()).max(LEAST_PLANNED_BYTES);
         needed.max(resources.memory.min(needed + room as u64))
@@ -81,52 +81,87 @@ impl Experiment {
     }
 
     fn memory_parts(&self, resources: &Resources) -> [Part; 6] {
-        let Setup { problem, settings, coarse, fine, .. } = &self.setup;
-        let Settings { correction, max_samples, probes, window, boundary_stride, .. } = *settings;
-        let (unknowns, slices) = (self.system.unknowns() as f64, problem.slices() as f64);
-        let (state, on_grid, threads) =
-            (self.state_bytes(), self.is_on_grid(), self.threads(resources) as f64);
+        let threads = self.threads(resources) as f64;
+        let is_shared = self.asks_for_ranks() || resources.crew().is_some();
+        [
+            self.for_kernels(threads),
+            self.for_iterates(threads, is_shared),
+            self.for_output(),
+            self.for_paths(threads),
+            self.for_chains(threads),
+            self.for_model(),
+        ]
+    }
+
+    fn for_kernels(&self, threads: f64) -> Part {
+        let Setup { coarse, fine, .. } = &self.setup;
         // On an ODE, an adaptive solver carries errors forward.
-        let has_carrier = !on_grid && (coarse.is_some() || fine.fixed().is_some());
+        let has_carrier = !self.is_on_grid() && (coarse.is_some() || fine.fixed().is_some());
         let carrier = has_carrier.then(|| Footprint::of_adaptive(&self.system, AdaptiveScheme::Switching));
         let footprints = coarse.iter().chain([fine]).map(|solver| solver.footprint).chain(carrier.flatten());
-        let kernels: f64 = footprints
-            .map(|f| f.shared_bytes as f64 + threads * (f.thread_bytes + f.other_bytes) as f64)
-            .sum();
+        let bytes = |f: Footprint| f.shared_bytes as f64 + threads * (f.thread_bytes + f.other_bytes) as f64;
+        Part {
+            bytes: footprints.map(bytes).sum::<f64>() + self.system.unknowns() as f64 * JSON_BYTES,
+            pointer: if self.is_on_grid() { "/problem/grid" } else { "/problem/equations" },
+            advice: "Make the problem smaller, or use fewer threads.",
+        }
+    }
 
-        // In the window: the iterate, F and G from it, what a paused leg holds, and one on its way between ranks. Behind it: the boundaries
-        // that are kept. A comparison reuses the room of F and G.
-        let (window, history) =
-            (window as f64, fine.fixed().map_or(1, |fixed| fixed.recipe.scheme.history()));
-        let in_post = if self.asks_for_ranks() || resources.crew().is_some() { 1 + probes } else { 0 };
-        let in_window =
-            if coarse.is_some() { (2 + 3 * probes + history + in_post) as f64 * window } else { 0.0 };
-        let kept =
-            slices.min(slices / boundary_stride as f64 + 2.0 * if coarse.is_some() { window } else { 1.0 });
-        let for_checks =
-            2.0 * most_checkpoints(on_grid) as f64 + if fine.fixed().is_some() { 0.0 } else { 17.0 };
-        let iterates =
-            (in_window.max(for_checks) + kept + 7.0 + 2.0 * threads) * state + slices * OVERHEAD_BYTES;
-        // The samples are held twice while they are gathered or sent.
-        let columns = self.bands.as_ref().map_or(1, |_| 1 + STATISTICS.len()) as f64;
-        let output = problem.sample_times.len() as f64 * 8.0 * (2.0 * columns * unknowns + 6.0);
+    fn for_iterates(&self, threads: f64, is_shared: bool) -> Part {
+        let Setup { problem, settings, coarse, fine, .. } = &self.setup;
+        let (slices, window, probes) = (problem.slices() as f64, settings.window as f64, settings.probes);
+        // In the window: the iterate, F and G from it, what a paused leg holds, and one on its way between ranks.
+        // Behind it: the boundaries that are kept. A comparison reuses the room of F and G.
+        let in_post = if is_shared { 1 + probes } else { 0 };
+        let (in_window, open) = match coarse {
+            Some(_) => ((2 + 3 * probes + self.history() + in_post) as f64 * window, window),
+            None => (0.0, 1.0),
+        };
+        let kept = slices.min(slices / settings.boundary_stride as f64 + 2.0 * open);
+        let for_checks = 2.0 * most_checkpoints(self.is_on_grid()) as f64
+            + if fine.fixed().is_some() { 0.0 } else { 17.0 };
+        let states = in_window.max(for_checks) + kept + 7.0 + 2.0 * threads;
+        Part {
+            bytes: states * self.state_bytes() + slices * OVERHEAD_BYTES,
+            pointer: if self.is_on_grid() { "/problem/grid" } else { "/slices" },
+            advice: "Each slice holds whole states: use a smaller `window`, fewer slices, or fewer unknowns.",
+        }
+    }
 
-        // Paths are copied to reach a time between steps, and a calibration keeps two tables of 400 states.
-        let path = 8.0 * unknowns * (1 + history) as f64;
-        let paths = self.bands.as_ref().map_or(0.0, |bands| {
-            let each = if bands.noise.is_some() { 2.0 * path + 8.0 * threads } else { 4.0 * state };
-            bands.paths as f64 * each + if on_grid { 150.0 } else { 2500.0 } * path
+    /// The samples are held twice while they are gathered or sent.
+    fn for_output(&self) -> Part {
+        let values = self.bands.as_ref().map_or(1, |_| 1 + STATISTICS.len()) * self.system.unknowns();
+        let bytes = self.setup.problem.sample_times.len() as f64 * 8.0 * (2.0 * values as f64 + 6.0);
+        Part { bytes, pointer: "/output", advice: "Ask for fewer output times." }
+    }
+
+    /// Paths are copied to reach a time between steps, and a calibration keeps two tables of 400 states.
+    fn for_paths(&self, threads: f64) -> Part {
+        let bytes = self.bands.as_ref().map_or(0.0, |bands| {
+            let path = self.path_bytes();
+            let each =
+                if bands.noise.is_some() { 2.0 * path + 8.0 * threads } else { 4.0 * self.state_bytes() };
+            bands.paths as f64 * each + if self.is_on_grid() { 150.0 } else { 2500.0 } * path
         });
-        let chains = self.inference().map_or(0.0, |inference| {
+        Part { bytes, pointer: "/uncertainty/paths", advice: "Ask for fewer paths." }
+    }
+
+    fn for_chains(&self, threads: f64) -> Part {
+        let bytes = self.inference().map_or(0.0, |inference| {
             let drawn = inference.chains * inference.iterations * inference.priors.len();
             let data = inference.times.len() * (inference.columns.len() + 4);
-            40.0 * drawn as f64
-                + (threads + 3.0) * (16.0 * data as f64 + 2.0 * path * inference.most_particles as f64)
+            let likelihood = 16.0 * data as f64 + 2.0 * self.path_bytes() * inference.most_particles as f64;
+            40.0 * drawn as f64 + (threads + 3.0) * likelihood
         });
+        Part { bytes, pointer: "/inference", advice: "Ask for fewer particles or iterations." }
+    }
 
+    fn for_model(&self) -> Part {
+        let Settings { correction, max_samples, probes, window, .. } = self.setup.settings;
+        let (slices, window) = (self.setup.problem.slices() as f64, window as f64);
         let sweep = if probes == 0 { window.min((slices + 1.0) / 2.0) } else { window * (1 + probes) as f64 };
-        let model = correction.memory(max_samples.min((slices * sweep) as usize), self.system.unknowns());
-        let (model_pointer, model_advice) = match correction {
+        let bytes = correction.memory(max_samples.min((slices * sweep) as usize), self.system.unknowns());
+        let (pointer, advice) = match correction {
             Correction::Gaussian => (
                 "/method",
                 "GParareal's memory grows with the square of its stored states: use `secant` or `nngparareal`.",
@@ -135,21 +170,15 @@ impl Experiment {
                 ("/model/max_samples", "Store fewer states, or use the method `parareal`, which stores none.")
             }
         };
-        [
-            Part {
-                bytes: kernels + unknowns * JSON_BYTES,
-                pointer: if on_grid { "/problem/grid" } else { "/problem/equations" },
-                advice: "Make the problem smaller, or use fewer threads.",
-            },
-            Part {
-                bytes: iterates,
-                pointer: if on_grid { "/problem/grid" } else { "/slices" },
-                advice: "Each slice holds whole states: use a smaller `window`, fewer slices, or fewer unknowns.",
-            },
-            Part { bytes: output, pointer: "/output", advice: "Ask for fewer output times." },
-            Part { bytes: paths, pointer: "/uncertainty/paths", advice: "Ask for fewer paths." },
-            Part { bytes: chains, pointer: "/inference", advice: "Ask for fewer particles or iterations." },
-            Part { bytes: model, pointer: model_pointer, advice: model_advice },
-        ]
+        Part { bytes, pointer, advice }
+    }
+
+    /// The states' worth that a paused leg or a path holds beside its state.
+    fn history(&self) -> usize {
+        self.setup.fine.fixed().map_or(1, |fixed| fixed.recipe.scheme.history())
+    }
+
+    fn path_bytes(&self) -> f64 {
+        8.0 * (self.system.unknowns() * (1 + self.history())) as f64
     }
 }

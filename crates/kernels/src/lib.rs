@@ -6,6 +6,28 @@
 //! bits. A [`Stepper`] runs the loops across time slices, and a [`Swarm`] across sample paths.
 //! Either can hand its steps to a GPU, through an [`Offload`].
 //! An [`Adaptive`] solver calls the compiled equations from Rust. None knows of Parareal.
+//!
+//! ```
+//! use std::time::Instant;
+//!
+//! use paratime_equations::{Declaration, Equations, Scope, Source};
+//! use paratime_kernels::{Breaks, Isa, Schedule, Stepper, Tableau};
+//! use paratime_propagator::{Leg, Propagator};
+//!
+//! let decay = Declaration { name: "y", source: Source::new("-y", "example") };
+//! let equations = Equations { derivatives: vec![decay], ..Equations::default() };
+//! let system = Scope::default().into_system(equations).expect("it is valid");
+//! let schedule = Schedule::new(&[0.0, 1.0, 2.0], &Breaks::default(), 1e-3);
+//! let mut stepper = Stepper::new(&system, Tableau::RK4, schedule, Isa::best(), 2)?;
+//!
+//! // The two slices go side by side, in SIMD lanes.
+//! let mut legs = [Leg::new(0, [0.0, 1.0], [1.0].into()), Leg::new(1, [1.0, 2.0], [3.0].into())];
+//! while legs.iter().any(Leg::is_open) {
+//!     stepper.advance(&mut legs, Instant::now());
+//! }
+//! assert!((legs[1].state[0] - 3.0 / std::f64::consts::E).abs() < 1e-12);
+//! # Ok::<(), paratime_kernels::CompileError>(())
+//! ```
 
 mod adaptive;
 mod backend;

@@ -119,7 +119,7 @@ impl Schedule {
     }
 
     /// Whether every run has the same steps.
-    pub fn is_even(&self) -> bool {
+    pub(crate) fn is_even(&self) -> bool {
         self.is_even
     }
 }

@@ -20,7 +20,7 @@
 //! let schedule = &Schedule::new(&[0.0, 1.0], &Breaks::default(), 0.01);
 //! let model = Model { system, initial: &[1.0], recipe, schedule, key: 0, isa: Isa::best() };
 //!
-//! let mut ensemble = Ensemble::new(model, &[1.0], 100, &[1.0])?;
+//! let mut ensemble = Ensemble::new(model, &[1.0], 100, &[1.0], None)?;
 //! let mut state = ensemble.begin();
 //! let bands = loop {
 //!     if let Some(bands) = ensemble.work(&mut state, Instant::now())? {

@@ -11,7 +11,8 @@ use crate::resolve::{Stepping, TOLERANCES};
 use crate::words::{Figure, counted, duration, rounded_up, share};
 
 /// A solver is far finer than it need be if it has so many times the steps, and takes so many estimated nanoseconds.
-const WASTEFUL: [f64; 2] = [10.0, 1e6];
+const WASTEFUL: f64 = 10.0;
+const NOTABLE_COST: f64 = 1e6;
 
 /// An error estimate is worth a word if it is so many times the tolerance.
 const UNEXPECTED: f64 = 100.0;
@@ -128,7 +129,7 @@ impl Run<'_, '_> {
         let (step, tally) =
             (verdict.enough_step.filter(|_| self.experiment.bands.is_none())?, self.solution().tally);
         let excess = tally.steps as f64 / self.steps_at(step);
-        (excess >= WASTEFUL[0] && self.fine.cost(tally) >= WASTEFUL[1]).then(|| {
+        (excess >= WASTEFUL && self.fine.cost(tally) >= NOTABLE_COST).then(|| {
             format!(
                 "The fine solver is far finer than the accuracy needs: {} keeps its error within the tolerance of {:e}, \
                  with {:.2} times less work.",

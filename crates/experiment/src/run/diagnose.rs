@@ -99,7 +99,7 @@ impl Run<'_, '_> {
 
     fn explain_stall(&self, Stall { cause, unknown, size }: Stall, leg: &Leg) -> Failure {
         let ((name, place), time, value) = (self.name_and_place(unknown), leg.time, leg.state[unknown]);
-        let at_start = self.problem.initial.iter().fold(1.0, |largest, value| value.abs().max(largest));
+        let at_start = super::largest(&*self.problem.initial).max(1.0);
         let (kind, detail) = match cause {
             Cause::Underflow if value.abs() > EXPLOSIVE * at_start => (
                 FailureKind::NotFinite,

@@ -158,20 +158,9 @@ impl Experiment {
             let rehearsal = if is_parallel && !given.is_method_open() {
                 own.clone()
             } else {
-                let method = if given.method == Method::Serial { Method::Auto } else { given.method };
-                let slices = given.slices.clone().filter(|_| given.method != Method::Serial);
-                let given = &Choice {
-                    method,
-                    slices,
-                    fine: self.setup.choice.fine.clone(),
-                    max_iterations: None,
-                    ..given.clone()
-                };
-                let time = time(PROJECTIONS / counts.len() as f64);
-                planner
-                    .search(&Goal { given, target, here, to_beat: f64::INFINITY, time, is_timed: false })?
-                    .best
-                    .map(|best| best.0)
+                let (given, time) = (&self.opened(given), time(PROJECTIONS / counts.len() as f64));
+                let goal = Goal { given, target, here, to_beat: f64::INFINITY, time, is_timed: false };
+                planner.search(&goal)?.best.map(|best| best.0)
             };
             projections.extend(rehearsal.map(|rehearsal| projection(processors, &target, rehearsal)));
         }
@@ -202,6 +191,15 @@ impl Experiment {
             spec: Some(self.setup.choice.applied_to(self.spec().clone())),
             cases: Vec::new(),
         })
+    }
+
+    /// What a search for a cluster must keep: all that was `given` but a serial solve, and the fine solver.
+    fn opened(&self, given: &Choice) -> Choice {
+        let (method, slices) = match given.method {
+            Method::Serial => (Method::Auto, None),
+            method => (method, given.slices.clone()),
+        };
+        Choice { method, slices, fine: self.setup.choice.fine.clone(), max_iterations: None, ..given.clone() }
     }
 
     /// The seconds of the calibration, the chains and the ensemble; `None` if one showed no progress in its time.

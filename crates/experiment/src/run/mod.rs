@@ -73,6 +73,11 @@ fn pool(threads: usize) -> Result<rayon::ThreadPool, Failure> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(internal)
 }
 
+/// The largest size among finite values.
+fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |largest, value| value.abs().max(largest))
+}
+
 fn internal(error: impl std::fmt::Display) -> Failure {
     Failure::new(FailureKind::Internal, format!("The job could not start: {error}."))
 }

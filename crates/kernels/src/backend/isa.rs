@@ -31,7 +31,7 @@ impl Isa {
     }
 
     /// Whether this processor can run it.
-    pub fn is_supported(self) -> bool {
+    pub(crate) fn is_supported(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         let (avx2, avx512) = (
             is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),

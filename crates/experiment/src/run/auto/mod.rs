@@ -26,16 +26,19 @@ use crate::{Experiment, Failure, FailureKind, Resources};
 
 /// A solve is over before a plan could be made, unless it takes so many estimated nanoseconds, and so many times
 /// as long as making its solver ready.
-const SHORTEST_PLANNED: [f64; 2] = [2e6, 20.0];
+const SHORTEST_PLANNED: f64 = 2e6;
+const SET_UPS_IN_A_SOLVE: f64 = 20.0;
 
 /// The share of a solve's time that timing the fine solver may take, within these bounds.
 const TIMING_SHARE: f64 = 0.003;
 const TIMING_BOUNDS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(50)];
 
-/// The search may take this share of what a perfect sweep would save, or a quarter of that up to the first time.
-/// If a method is given, it may take the second in any case.
+/// The search may take this share of what a perfect sweep would save, or a quarter of that up to so many seconds.
 const SEARCH_SHARE: f64 = 0.08;
-const SHORT_SEARCH_SECONDS: [f64; 2] = [0.005, 0.05];
+const SHORT_SEARCH_SECONDS: f64 = 0.005;
+
+/// If a method is given, it may take so many in any case.
+const GIVEN_METHOD_SECONDS: f64 = 0.05;
 
 /// Parareal must promise this gain over a serial solve, as timings are noisy.
 const MARGIN: f64 = 1.2;
@@ -91,7 +94,7 @@ impl Experiment {
             Some(_) if self.setup.choice.fine.is_open() => {
                 Some("the fine solver has no more steps than it needs")
             }
-            Some(cost) if cost < SHORTEST_PLANNED[0] + SHORTEST_PLANNED[1] * self.set_up_cost(fine) => {
+            Some(cost) if cost < SHORTEST_PLANNED + SET_UPS_IN_A_SOLVE * self.set_up_cost(fine) => {
                 Some("it is over before slices could be set up")
             }
             Some(_) => None,
@@ -147,7 +150,7 @@ impl Experiment {
             return Ok(serial(given.clone(), cause, target.serial, relay));
         }
         let saving = target.serial * (1.0 - target.best_gain().recip());
-        let least = if is_auto { SHORT_SEARCH_SECONDS[0].min(saving / 4.0) } else { SHORT_SEARCH_SECONDS[1] };
+        let least = if is_auto { SHORT_SEARCH_SECONDS.min(saving / 4.0) } else { GIVEN_METHOD_SECONDS };
         let time = Duration::from_secs_f64((SEARCH_SHARE * saving).clamp(least, 1e6))
             .min(planner.relay.longest_search);
         let compile_seconds = planner.compile_seconds;

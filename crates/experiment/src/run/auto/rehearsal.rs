@@ -4,13 +4,15 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use paratime_parareal::{self as parareal, Iteration, Problem, Settings, Solvers, has_revival, sweeps_left};
+use paratime_parareal::{
+    self as parareal, Iteration, Problem, Settings, Solution, Solvers, has_revival, sweeps_left,
+};
 use paratime_propagator::{Leg, Propagator, Status};
 
 use super::Planner;
 use super::speeds::Speeds;
-use crate::resolve::Choice;
-use crate::run::engine::Setting;
+use crate::resolve::{Choice, Integrator, Setup};
+use crate::run::engine::{Helpers, Setting};
 use crate::run::relay::Relay;
 use crate::{Experiment, Failure};
 
@@ -22,7 +24,8 @@ const SWEEPS_SHARE: f64 = 1.0 / 8.0;
 const USUAL_SWEEPS: usize = 16;
 
 /// But it has at least so many times the steps of G, and so many in a slice.
-const LEAST_STEPS: [f64; 2] = [3.0, 4.0];
+const LEAST_OVER_COARSE: f64 = 3.0;
+const LEAST_IN_A_SLICE: f64 = 4.0;
 
 /// What a rehearsal showed.
 #[derive(Debug, Clone)]
@@ -128,40 +131,24 @@ impl Planner<'_, '_> {
         let mut helpers = candidate.helpers(&settings, self.resources.isa)?;
         let compile_seconds = started.elapsed().as_secs_f64();
 
-        let largest = (0..slices)
+        let longest = (0..slices)
             .map(|slice| setup.problem.span(slice))
             .map(|[a, b]| (b - a).abs())
             .fold(0.0, f64::max);
-        let shares = [(slices as f64).recip(), largest / length];
-        let own_steps = setup.fine.fixed().map(|fixed| fixed.schedule.total() as f64);
-        let mut steps = own_steps.map(|own| {
-            let sweep = speeds.sweep(settings.window.min(rehearsed) * (1 + probes), shares);
-            let affordable = SWEEPS_SHARE * extent.until.saturating_duration_since(started).as_secs_f64()
-                / (sweep * max_iterations.min(USUAL_SWEEPS) as f64);
-            let coarse = setup
-                .coarse
-                .as_ref()
-                .and_then(|coarse| coarse.fixed())
-                .map_or(0, |fixed| fixed.schedule.total());
-            let least = (LEAST_STEPS[0] * coarse as f64).max(LEAST_STEPS[1] * slices as f64);
-            (own * affordable.min(STAND_IN_SHARE)).max(least).min(own)
-        });
+        let shares = [(slices as f64).recip(), longest / length];
+        let sweep = speeds.sweep(settings.window.min(rehearsed) * (1 + probes), shares);
+        let allowed = extent.until.saturating_duration_since(started).as_secs_f64();
+        let affordable = SWEEPS_SHARE * allowed / (sweep * max_iterations.min(USUAL_SWEEPS) as f64);
+        let own_steps = total_steps(&setup.fine);
+        let mut steps = stand_in_steps(setup, affordable);
         loop {
-            steps.into_iter().for_each(|steps| {
-                self.fine.set(Setting::Steps(candidate.schedule(&setup.problem.boundaries, length / steps)))
-            });
-            let Solvers { fine, coarse, carrier } = helpers.with(&mut self.fine);
-            let [mut fine, mut coarse, mut carrier] =
-                [Some(fine), coarse, carrier].map(|solver| Timed { solver, until: extent.until });
-            let solvers = Solvers { fine: &mut fine, coarse: Some(&mut coarse), carrier: Some(&mut carrier) };
-            let mut audience =
-                Audience { relay: self.relay, until: extent.until, history: Vec::new(), failure: None };
-            let solved = parareal::solve(&problem, &settings, solvers, &mut audience, None);
-            let Audience { history, failure, .. } = audience;
-            failure.map_or(Ok(()), Err)?;
+            if let Some(steps) = steps {
+                self.fine.set(Setting::Steps(candidate.schedule(&setup.problem.boundaries, length / steps)));
+            }
+            let (solved, history) = self.solve_until(&problem, &settings, &mut helpers, extent.until)?;
 
             // The stand-in may be past a stability limit that the fine solver is within.
-            if solved.is_err() && Instant::now() < extent.until {
+            if solved.is_none() && Instant::now() < extent.until {
                 steps = steps
                     .zip(own_steps)
                     .filter(|(steps, own)| steps < own)
@@ -171,7 +158,7 @@ impl Planner<'_, '_> {
                 }
                 return Ok(None);
             }
-            let solution = solved.ok().filter(|solution| solution.history.len() == history.len());
+            let solution = solved.filter(|solution| solution.history.len() == history.len());
             let accepted = history.last().map_or(1, |last| last.converged_slices);
             let estimate_seconds = solution.as_ref().map_or(0.0, |solution| solution.estimate_seconds);
             return Ok((!history.is_empty()).then(|| Rehearsal {
@@ -190,6 +177,35 @@ impl Planner<'_, '_> {
             }));
         }
     }
+
+    /// The solution unless the iteration failed or ran out of time, and the iterations that were done in time.
+    fn solve_until(
+        &mut self,
+        problem: &Problem,
+        settings: &Settings,
+        helpers: &mut Helpers,
+        until: Instant,
+    ) -> Result<(Option<Solution>, Vec<Iteration>), Failure> {
+        let Solvers { fine, coarse, carrier } = helpers.with(&mut self.fine);
+        let [mut fine, mut coarse, mut carrier] =
+            [Some(fine), coarse, carrier].map(|solver| Timed { solver, until });
+        let solvers = Solvers { fine: &mut fine, coarse: Some(&mut coarse), carrier: Some(&mut carrier) };
+        let mut audience = Audience { relay: self.relay, until, history: Vec::new(), failure: None };
+        let solved = parareal::solve(problem, settings, solvers, &mut audience, None);
+        audience.failure.map_or(Ok((solved.ok(), audience.history)), Err)
+    }
+}
+
+fn total_steps(solver: &Integrator) -> Option<f64> {
+    solver.fixed().map(|fixed| fixed.schedule.total() as f64)
+}
+
+/// The steps of the stand-in for a fixed-step solver, if there is time for this share of its own.
+fn stand_in_steps(setup: &Setup, affordable: f64) -> Option<f64> {
+    let (own, coarse) =
+        (total_steps(&setup.fine)?, setup.coarse.as_ref().and_then(total_steps).unwrap_or(0.0));
+    let least = (LEAST_OVER_COARSE * coarse).max(LEAST_IN_A_SLICE * setup.problem.slices() as f64);
+    Some((own * affordable.min(STAND_IN_SHARE)).max(least).min(own))
 }
 
 /// A solver whose legs fail once the time is up, which soon ends the iteration.

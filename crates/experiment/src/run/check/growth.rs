@@ -9,6 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use super::gauge::Gauge;
 use crate::Failure;
 use crate::run::engine::Setting;
+use crate::run::largest;
 
 /// Growth, as a logarithm, from which it counts as chaos if it keeps up; and past which it stops looking.
 const CHAOTIC: f64 = 7.0;
@@ -26,70 +27,102 @@ const STRETCHES: [f64; 2] = [1e-6, 1.0 / 16.0];
 /// A variable below this share of the largest may be only its round-off.
 const NEGLIGIBLE: f64 = 1e-11;
 
+/// How to follow the neighbour.
+pub(super) struct Pursuit {
+    /// The least that a stretch can be.
+    pub(super) shortest: f64,
+    /// The neighbour's distance, relative to each variable's largest size.
+    pub(super) distance: f64,
+    /// A budget beside the gauge's own, for growth that looks like chaos.
+    pub(super) reserve: f64,
+}
+
+/// The neighbour, and how it has strayed so far. Growth is a logarithm.
+struct Neighbour {
+    points: usize,
+    distance: f64,
+    random: Pcg64Mcg,
+    /// Where it lies from the solution.
+    direction: Vec<f64>,
+    /// Each variable's largest size so far, against which `growth` is taken.
+    peaks: Vec<f64>,
+    growth: f64,
+    /// The growth against the variables' present sizes. A solution that itself grows takes its errors with it.
+    own_growth: f64,
+    /// The solution at the start of the last stretch.
+    earlier: State,
+}
+
+impl Neighbour {
+    fn new(start: &State, points: usize, distance: f64) -> Self {
+        let (direction, peaks) = (vec![0.0; start.len()], vec![0.0; start.len() / points]);
+        let (random, earlier) = (Pcg64Mcg::seed_from_u64(0), start.clone());
+        Self { points, distance, random, direction, peaks, growth: 0.0, own_growth: 0.0, earlier }
+    }
+
+    /// Its state beside the solution's. If it has merged with that, it takes a new direction.
+    fn beside(&mut self, state: &[f64]) -> State {
+        if self.direction.iter().all(|&part| part == 0.0) {
+            let part = |value: &f64| self.distance * value * self.random.random_range(-1.0..1.0);
+            self.direction = state.iter().map(part).collect();
+        }
+        state.iter().zip(&self.direction).map(|(value, part)| value + part).collect()
+    }
+
+    /// Notes a stretch in which the solution went from `start` to `end`, and it to `own_end`, and draws it back.
+    /// Returns the factor by which it strayed.
+    fn cross(&mut self, start: &State, end: &[f64], own_end: &[f64]) -> f64 {
+        let Self { points, distance, .. } = *self;
+        let before = scaled_size(&self.direction, start, &mut self.peaks, points);
+        let own_before = relative_size(&self.direction, [&self.earlier, start], points);
+        self.direction = own_end.iter().zip(end).map(|(a, b)| a - b).collect();
+        let after = scaled_size(&self.direction, end, &mut self.peaks, points);
+        let own_factor = relative_size(&self.direction, [start, end], points) / own_before;
+        let factor = Some(after / before).filter(|factor| factor.is_normal()).unwrap_or(0.0);
+        // Errors arise all along, so those that have died away are of no account.
+        self.growth = (self.growth + libm::log(factor)).max(0.0);
+        self.own_growth = (self.own_growth + libm::log(own_factor)).max(0.0);
+        for part in &mut self.direction {
+            *part = if after.is_normal() { *part * (distance / after) } else { 0.0 };
+        }
+        self.earlier = start.clone();
+        factor
+    }
+}
+
 impl Gauge<'_, '_, '_> {
-    /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch,
-    /// and `shortest` is the least that one can be. `distance` is the neighbour's, relative to each variable's largest size.
-    /// `reserve` is a budget beside its own.
+    /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch.
     pub(super) fn growth_rate(
         &mut self,
-        [shortest, distance, mut reserve]: [f64; 3],
+        Pursuit { shortest, distance, mut reserve }: Pursuit,
         setting: impl Fn([f64; 2]) -> Setting,
     ) -> Result<Option<f64>, Failure> {
-        let ([start, end], points) = (self.experiment.span(), self.experiment.system.grid().points());
-        let (whole, mut random) = ((end - start).abs(), Pcg64Mcg::seed_from_u64(0));
-        let (mut time, mut state, mut length) =
-            (start, self.problem.initial.clone(), (STRETCHES[0] * whole).max(shortest));
-        let (mut direction, mut peaks) = (vec![0.0; state.len()], vec![0.0; self.problem.bounds.len()]);
-        let (mut growth, mut record, usual) = (0.0, vec![(0.0, 0.0)], self.budget);
-        // Against the variables' present sizes. A solution that itself grows takes its errors with it.
-        let (mut own_growth, mut earlier) = (0.0, state.clone());
-        while time != end && growth < ENOUGH && self.affords(2) {
-            if direction.iter().all(|&part| part == 0.0) {
-                direction =
-                    state.iter().map(|value| distance * value * random.random_range(-1.0..1.0)).collect();
-            }
-            let span = [
-                time,
-                if 1.5 * length > (end - time).abs() { end } else { time + length.copysign(end - start) },
-            ];
-            let neighbour: State = state.iter().zip(&direction).map(|(value, part)| value + part).collect();
+        let ([start, end], mut state, usual) =
+            (self.experiment.span(), self.problem.initial.clone(), self.budget);
+        let mut neighbour = Neighbour::new(&state, self.experiment.system.grid().points(), distance);
+        let whole = (end - start).abs();
+        let (mut time, mut length, mut record) =
+            (start, (STRETCHES[0] * whole).max(shortest), vec![(0.0, 0.0)]);
+        while time != end && neighbour.growth < ENOUGH && self.affords(2) {
+            let is_last = 1.5 * length > (end - time).abs();
+            let span = [time, if is_last { end } else { time + length.copysign(end - start) }];
             let Some(own) = self.cross(setting(span), Leg::new(0, span, state.clone()))? else { break };
-            let Some(other) = self.cross(setting(span), Leg::new(0, span, neighbour))? else { break };
+            let Some(other) = self.cross(setting(span), Leg::new(0, span, neighbour.beside(&state)))? else {
+                break;
+            };
+            let factor = neighbour.cross(&state, &own.state, &other.state);
+            (time, state) = (span[1], own.state.clone());
+            record.push(((time - start).abs(), neighbour.growth));
 
-            let before = scaled_size(&direction, &state, &mut peaks, points);
-            let own_before = relative_size(&direction, [&earlier, &state], points);
-            direction
-                .iter_mut()
-                .zip(other.state.iter().zip(&*own.state))
-                .for_each(|(part, (a, b))| *part = a - b);
-            let after = scaled_size(&direction, &own.state, &mut peaks, points);
-            let own_factor = relative_size(&direction, [&state, &own.state], points) / own_before;
-            own_growth = (own_growth + libm::log(own_factor)).max(0.0);
-            let factor = Some(after / before).filter(|factor| factor.is_normal()).unwrap_or(0.0);
-            direction
-                .iter_mut()
-                .for_each(|part| *part = if after.is_normal() { *part * (distance / after) } else { 0.0 });
-            // Errors arise all along, so those that have died away are of no account.
-            growth = (growth + libm::log(factor)).max(0.0);
-            (time, earlier, state) = (span[1], state, own.state.clone());
-            record.push(((time - start).abs(), growth));
-
-            if self.budget < usual && growth * whole > SUSPECT * (time - start).abs() {
+            if self.budget < usual && neighbour.growth * whole > SUSPECT * (time - start).abs() {
                 let more = reserve.min(usual.max(reserve / 8.0));
                 (self.budget, reserve) = (self.budget + more, reserve - more);
             }
             let affordable = length * self.budget / (3.0 * self.engine.cost(Tally::of(&own)));
-            let wanted = length
-                * if factor > 1e3 {
-                    0.5
-                } else if factor < 10.0 {
-                    3.0
-                } else {
-                    1.0
-                };
+            let wanted = length * lengthening(factor);
             length = wanted.min(STRETCHES[1] * whole).min(affordable).max(shortest).max(1e-3 * length);
         }
-        let covered = (time - start).abs();
+        let (covered, Neighbour { growth, own_growth, .. }) = ((time - start).abs(), neighbour);
         // The largest so far, since an orbit's errors swell and shrink on each turn.
         let most_by =
             |end: f64| record.iter().take_while(|at| at.0 <= end).fold(0.0, |most, at| at.1.max(most));
@@ -98,8 +131,13 @@ impl Gauge<'_, '_, '_> {
     }
 }
 
-fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+/// The next stretch over the last, after the neighbour strayed by `factor`.
+fn lengthening(factor: f64) -> f64 {
+    match factor {
+        ..10.0 => 3.0,
+        ..=1e3 => 1.0,
+        _ => 0.5,
+    }
 }
 
 /// The largest part of a difference, relative to its variable's size in two states.
@@ -116,7 +154,7 @@ fn scaled_size(difference: &[f64], state: &[f64], peaks: &mut [f64], points: usi
         .iter_mut()
         .zip(state.chunks_exact(points))
         .for_each(|(peak, values)| *peak = peak.max(largest(values)));
-    let floor = NEGLIGIBLE * largest(peaks);
+    let floor = NEGLIGIBLE * largest(&*peaks);
     let parts = difference.chunks_exact(points).zip(&*peaks).filter(|&(_, &peak)| peak > floor);
     parts.map(|(parts, peak)| largest(parts) / peak).fold(0.0, f64::max)
 }

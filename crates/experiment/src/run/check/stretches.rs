@@ -7,6 +7,7 @@ use super::gauge::{Gap, Gauge, Stretch};
 use crate::Failure;
 use crate::resolve::Stepping;
 use crate::run::engine::Setting;
+use crate::run::largest;
 
 /// The most stretches. There are fewer if each would have fewer than the second number of steps.
 const MOST_STRETCHES: usize = 4;
@@ -77,9 +78,8 @@ impl Gauge<'_, '_, '_> {
     ) -> Result<Option<Gap>, Failure> {
         let points = self.experiment.system.grid().points();
         let bounds = |variable: usize| {
-            let values = states.iter().flat_map(|state| &state[variable * points..][..points]);
-            let largest = values.fold(0.0, |largest, value| value.abs().max(largest));
-            (largest > 0.0).then_some([-largest, largest])
+            let size = largest(states.iter().flat_map(|state| &state[variable * points..][..points]));
+            (size > 0.0).then_some([-size, size])
         };
         let problem = &Problem {
             bounds: self
