@@ -38,5 +38,18 @@ services:
     logging:
       driver: local
 
+  # In place of the one above:  docker compose -f docker/compose.yaml up paratime-gpu
+  paratime-gpu:
+    extends: paratime
+    profiles: [gpu]
+    build:
+      args:
+        RUN_IMAGE: ${GPU_IMAGE:-nvidia/cuda:13.0.1-runtime-ubuntu24.04}
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
+
 volumes:
   data:

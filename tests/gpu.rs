@@ -228,7 +228,8 @@ fn a_served_job_is_cancelled_or_resumes_to_the_same_bits() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_kernel_that_would_take_minutes_to_compile_is_refused() {
-    let spec = json!({"problem": paratime_benches::problems::ring(200), "fine": {"scheme": "rk8", "steps": 9}});
+    let spec =
+        json!({"problem": paratime_benches::problems::ring(200), "fine": {"scheme": "rk8", "steps": 9}});
     let error = printed(&run(&on("cuda", &spec), &["--json"]), 1);
     assert!(error["detail"].as_str().unwrap().contains("too many operations"), "{error}");
 }
