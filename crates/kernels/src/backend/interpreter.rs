@@ -3,16 +3,28 @@
 use super::Shape;
 use crate::ir::{Op, Program};
 
-/// One pass over one lane. `values` has room for every operation's result.
-pub(crate) fn pass(
+/// Runs some operations of a program that loads nothing.
+pub(super) fn set_up(
     program: &Program,
+    indices: impl Iterator<Item = usize>,
+    values: &mut [f64],
+    uniform: impl Fn(usize) -> f64,
+    store: impl FnMut(isize, f64),
+) {
+    pass(program, indices, values, uniform, |_| unreachable!("a setup loads nothing"), store);
+}
+
+/// Runs some operations on one lane, in order. `values` has room for every operation's result.
+fn pass(
+    program: &Program,
+    indices: impl Iterator<Item = usize>,
     values: &mut [f64],
     uniform: impl Fn(usize) -> f64,
     load: impl Fn(isize) -> f64,
     mut store: impl FnMut(isize, f64),
 ) {
-    for (index, op) in program.ops.iter().enumerate() {
-        values[index] = match *op {
+    for index in indices {
+        values[index] = match program.ops[index] {
             Op::Constant(bits) => f64::from_bits(bits),
             Op::Uniform(slot) => uniform(slot as usize),
             Op::Load(offset) => load(offset),
@@ -40,6 +52,6 @@ pub(super) unsafe fn run(body: &Program, shape: Shape, data: *mut f64, frame: &m
         let load = |offset| unsafe { origin.offset(offset).read() };
         // SAFETY: as for the loads.
         let store = |offset, value| unsafe { origin.offset(offset).write(value) };
-        pass(body, values, |slot| uniforms[slot], load, store);
+        pass(body, 0..body.ops.len(), values, |slot| uniforms[slot], load, store);
     }
 }

@@ -2,9 +2,10 @@
 #![expect(unsafe_code, reason = "calls generated machine code")]
 
 mod cranelift;
-pub(crate) mod interpreter;
+mod interpreter;
 mod isa;
 mod memory;
+mod setup;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use isa::Isa;
 pub(crate) use memory::{Aligned, LINE, Shared};
+pub(crate) use setup::Setup;
 
 use crate::CompileError;
 use crate::ir::{Cost, Hoisted, Op, Program, Value, hoist};
@@ -57,16 +59,6 @@ pub(crate) struct Kernel {
     setup: Setup,
 }
 
-/// Computes the frame's uniforms from the caller's.
-#[derive(Clone)]
-struct Setup {
-    program: Arc<Program>,
-    /// Each of the caller's uniforms that it reads, with its bits at the last run.
-    inputs: Vec<(usize, u64)>,
-    /// The results of its operations; empty until it has run.
-    values: Vec<f64>,
-}
-
 impl Kernel {
     pub(crate) fn compile(isa: Isa, program: &Program, shape: Shape) -> Result<Self, CompileError> {
         Self::from_hoisted(isa, hoist(program), shape)
@@ -89,11 +81,8 @@ impl Kernel {
             _ if isa.is_supported() => x86::compile(&body, shape, slots)?,
             _ => return Err(CompileError::Unsupported(isa)),
         };
-        let input = |op: &Op| if let Op::Uniform(index) = *op { Some((index as usize, 0)) } else { None };
-        let inputs = setup.ops.iter().filter_map(input).collect();
-        let setup = Setup { program: Arc::new(setup), inputs, values: Vec::new() };
         let frame = Aligned::filled((slots + scratch_slots) * shape.width, 0.0);
-        Ok(Self { code, shape, reach, cost, frame, setup })
+        Ok(Self { code, shape, reach, cost, frame, setup: Setup::new(setup) })
     }
 
     /// The estimated cost of one pass.
@@ -103,16 +92,8 @@ impl Kernel {
 
     /// Sets the uniforms. It costs next to nothing if none that the program reads has changed.
     pub(crate) fn bind(&mut self, uniforms: &[f64]) {
-        let Setup { program, inputs, values } = &mut self.setup;
-        if !values.is_empty() && inputs.iter().all(|&(index, bits)| uniforms[index].to_bits() == bits) {
-            return;
-        }
-        inputs.iter_mut().for_each(|(index, bits)| *bits = uniforms[*index].to_bits());
-        values.resize(program.ops.len(), 0.0);
         let width = self.shape.width;
-        let store = |slot: isize, value| self.frame[slot as usize * width..][..width].fill(value);
-        let load = |_| unreachable!("a setup loads nothing");
-        interpreter::pass(program, values, |index| uniforms[index], load, store);
+        self.setup.update(uniforms, |slot, value| self.frame[slot as usize * width..][..width].fill(value));
     }
 
     /// Runs `passes` passes with the data pointer starting at `origin`.

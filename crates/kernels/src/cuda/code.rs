@@ -95,7 +95,7 @@ impl Code {
                 None => staged::print(&mut code, system, &plan),
             }
         }
-        let fits = code.effort <= MOST_STATEMENTS.pow(2) && code.frame.len <= LONGEST_FRAME;
+        let fits = code.effort <= MOST_STATEMENTS.pow(2) && code.frame.values.len() <= LONGEST_FRAME;
         if fits { Ok(code) } else { Err(GpuError::TooLong) }
     }
 
@@ -105,7 +105,7 @@ impl Code {
 #define real(x) __longlong_as_double((long long)(x))
 __constant__ double frame[{}];
 {}",
-            self.frame.len.max(1),
+            self.frame.values.len().max(1),
             self.text
         )
     }

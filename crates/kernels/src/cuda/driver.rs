@@ -199,8 +199,8 @@ impl Module {
     }
 
     pub(super) fn bind(&mut self, uniforms: &[f64]) -> Result<(), GpuError> {
-        let bytes: Vec<u8> =
-            self.code.frame.evaluate(uniforms).into_iter().flat_map(f64::to_le_bytes).collect();
+        self.code.frame.update(uniforms);
+        let bytes: Vec<u8> = self.code.frame.values.iter().flat_map(|value| value.to_le_bytes()).collect();
         if !bytes.is_empty() {
             self.stream.memcpy_htod(&bytes, &mut self.module.get_global("frame", &self.stream)?)?;
         }

@@ -2,7 +2,7 @@
 
 use paratime_equations::Comparison;
 
-use crate::backend::interpreter;
+use crate::backend::Setup;
 use crate::ir::{Hoisted, Op, Operator, Program, Value, hoist};
 use crate::uniforms::{KEY, STEP, STEP_NUMBER, TIME};
 
@@ -17,9 +17,9 @@ const FIRST_OF_A_LANE: isize = isize::MIN;
 /// instruction reads at no cost.
 #[derive(Default)]
 pub(super) struct Frame {
-    /// Programs that store at the frame's indices.
-    setups: Vec<Program>,
-    pub(super) len: usize,
+    /// They store at the frame's indices.
+    setups: Vec<Setup>,
+    pub(super) values: Vec<f64>,
 }
 
 /// A loop body, with the C for each of its uniforms.
@@ -46,26 +46,20 @@ impl Frame {
                     Op::Constant(bits)
                 }
                 _ => {
-                    uniforms.push(format!("frame[{}]", self.len));
-                    self.len += 1;
-                    Op::Store(self.len as isize - 1, value)
+                    uniforms.push(format!("frame[{}]", self.values.len()));
+                    self.values.push(0.0);
+                    Op::Store(self.values.len() as isize - 1, value)
                 }
             };
         }
-        self.setups.push(setup);
+        self.setups.push(Setup::new(setup));
         Body { program: body, uniforms }
     }
 
-    pub(super) fn evaluate(&self, uniforms: &[f64]) -> Vec<f64> {
-        let mut frame = vec![0.0; self.len];
-        for setup in &self.setups {
-            let (load, store) = (
-                |_| unreachable!("a setup loads nothing"),
-                |index: isize, value| frame[index as usize] = value,
-            );
-            interpreter::pass(setup, &mut vec![0.0; setup.ops.len()], |index| uniforms[index], load, store);
+    pub(super) fn update(&mut self, uniforms: &[f64]) {
+        for setup in &mut self.setups {
+            setup.update(uniforms, |index, value| self.values[index as usize] = value);
         }
-        frame
     }
 }
 

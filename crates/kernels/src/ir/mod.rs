@@ -70,6 +70,7 @@ impl Operator {
     }
 
     /// The definition that every back end must match.
+    #[inline]
     pub(crate) fn apply(self, [a, b, c, d]: [f64; 4]) -> f64 {
         let on_bits = |f: fn(u64, u64) -> u64| f64::from_bits(f(a.to_bits(), b.to_bits()));
         let pick = |first: bool, a, b| if first { a } else { b };
