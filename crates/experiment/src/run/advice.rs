@@ -31,6 +31,11 @@ impl Run<'_, '_> {
             [
                 self.unmeasured(&verdict),
                 self.too_coarse(&verdict),
+                verdict.hides_growth.then(|| {
+                    "Small errors grow along this solution, and no other solve of the whole span could check it. So its error \
+                     may be far above `discretization_error`: compare with a finer run."
+                        .into()
+                }),
                 self.has_drifted(),
                 self.too_fine(&verdict),
             ]

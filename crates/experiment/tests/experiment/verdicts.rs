@@ -175,3 +175,28 @@ fn an_instability_that_stays_bounded_and_passes_is_no_success() {
     let spec = patched(&ode(equations, json!({"y": 1.01, "z": 0}), 20.0), &json!({"fine": {"steps": 200}}));
     assert_eq!(failure(&spec).kind, FailureKind::Unstable);
 }
+
+#[test]
+fn an_error_that_grows_with_the_square_of_the_time_is_not_just_added_up() {
+    let swings = ode(json!({"x": "v", "v": "-sin(x)"}), json!({"x": 2, "v": 0}), 20_000.0);
+    let with_fine = |fine: Value| solve(&patched(&swings, &json!({"method": "serial", "fine": fine}))).report;
+    let exact = end(&with_fine(json!({"scheme": "rk8", "dt": 0.02})));
+    for fine in [json!({"dt": 0.02}), json!({"dt": 0.005}), json!({"rtol": 1e-10})] {
+        let report = with_fine(fine.clone());
+        // The estimate is relative to sizes that pass through zero, and over the whole span.
+        let ratio = report.discretization_error.unwrap() / (largest_gap(&end(&report), &exact) / 2.0);
+        assert!((0.5..100.0).contains(&ratio), "{fine}: {ratio}");
+    }
+}
+
+#[test]
+fn a_long_orbit_of_two_bodies_is_not_called_chaos() {
+    let pull = |along: &str| format!("-{along}/(x^2 + y^2)^1.5");
+    let equations = json!({"x": "p", "y": "q", "p": pull("x"), "q": pull("y")});
+    for (end, rtol) in [(5000.0, 1e-6), (50_000.0, 1e-6), (5000.0, 1e-9)] {
+        let orbit = ode(equations.clone(), json!({"x": 1.02, "y": 0.01, "p": 0.01, "q": 0.8}), end);
+        let report = solve(&patched(&orbit, &json!({"fine": {"rtol": rtol}}))).report;
+        saying(&report.advice, "too coarse");
+        assert!(report.advice.iter().all(|advice| !advice.contains("Chaos")), "{:?}", report.advice);
+    }
+}

@@ -23,6 +23,9 @@ pub(crate) fn most_checkpoints(is_on_grid: bool) -> usize {
     if is_on_grid { 4 } else { 12 }
 }
 
+/// States of the solution with their times, in the order of travel.
+pub(super) type Known<'a> = &'a [(f64, &'a [f64])];
+
 /// A part of the span.
 #[derive(Clone, Copy)]
 pub(in crate::run) struct Stretch<'a> {
@@ -143,23 +146,47 @@ impl Gauge<'_, '_, '_> {
     pub(super) fn error_of_solution(
         &mut self,
         control: Control,
-        known: &[(f64, &[f64])],
+        known: Known,
     ) -> Result<Option<Gap>, Failure> {
-        let whole = Stretch { span: self.experiment.span(), past: &[&self.problem.initial] };
-        let mut times: Vec<_> = self.checkpoints(whole.span).into_iter().map(|time| (time, None)).collect();
-        times.extend(known.iter().map(|&(time, state)| (time, Some(state))));
-        times.sort_by(|a, b| (a.0 - whole.span[0]).abs().total_cmp(&(b.0 - whole.span[0]).abs()));
-
         let factor = if control.relative * TIGHTENING <= LOOSEST { TIGHTENING } else { TIGHTENING.recip() };
-        let inside = times[..times.len() - 1].iter().map(|&(time, _)| time).collect();
-        let trace = self.trace_at(inside, Setting::Tolerances(scaled(control, factor)), whole)?;
-        let gap =
-            trace.map(|trace| self.gap(whole, &trace, times.iter().map(|&(_, state)| state), floor(control)));
+        let gap = self.distance_from(known, Setting::Tolerances(scaled(control, factor)), floor(control))?;
         // A large error no longer follows the tolerance.
         Ok(gap.map(|gap| Gap {
             size: gap.size / if gap.size < SATURATED { factor.max(1.0) } else { 1.0 },
             ..gap
         }))
+    }
+
+    /// The same for fixed steps of some order, from steps twice as long or, if those go astray, half as long.
+    pub(super) fn error_of_fixed_solution(
+        &mut self,
+        step: f64,
+        order: u32,
+        known: Known,
+    ) -> Result<Option<Gap>, Failure> {
+        for factor in [2.0_f64, 0.5] {
+            let schedule = self.experiment.schedule(&self.experiment.span(), factor * step);
+            if !self.affords(schedule.total()) {
+                break;
+            }
+            let gap = self.distance_from(known, Setting::Steps(schedule), 0.0)?;
+            if let Some(gap) = gap.filter(|gap| gap.size < SATURATED || factor < 1.0) {
+                return Ok(Some(Gap { size: gap.size / (factor.powi(order as i32) - 1.0).abs(), ..gap }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// How far another solve of the whole span is from some states of the solution.
+    fn distance_from(&mut self, known: Known, setting: Setting, floor: f64) -> Result<Option<Gap>, Failure> {
+        let whole = Stretch { span: self.experiment.span(), past: &[&self.problem.initial] };
+        let mut times: Vec<_> = self.checkpoints(whole.span).into_iter().map(|time| (time, None)).collect();
+        times.extend(known.iter().map(|&(time, state)| (time, Some(state))));
+        times.sort_by(|a, b| (a.0 - whole.span[0]).abs().total_cmp(&(b.0 - whole.span[0]).abs()));
+
+        let inside = times[..times.len() - 1].iter().map(|&(time, _)| time).collect();
+        let trace = self.trace_at(inside, setting, whole)?;
+        Ok(trace.map(|trace| self.gap(whole, &trace, times.iter().map(|&(_, state)| state), floor)))
     }
 
     /// The error of an adaptive solver across a stretch.

@@ -15,6 +15,9 @@ use crate::run::largest;
 const CHAOTIC: f64 = 7.0;
 const ENOUGH: f64 = 45.0;
 
+/// Growth from which errors cannot just be added up.
+const NOTABLE: f64 = 2.0;
+
 /// A reserve is drawn on while, at the rate so far, it would come to this over the span.
 const SUSPECT: f64 = 10.0;
 
@@ -35,6 +38,18 @@ pub(super) struct Pursuit {
     pub(super) distance: f64,
     /// A budget beside the gauge's own, for growth that looks like chaos.
     pub(super) reserve: f64,
+}
+
+/// What following the neighbour showed.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Growth {
+    /// If errors grow exponentially, the rate at which they do.
+    pub(super) rate: Option<f64>,
+    /// Whether they grow notably in any way, as they do with the time on an orbit whose period follows its energy.
+    pub(super) is_notable: bool,
+    /// The logarithm of the factor that they grew by, and the steps in which they did.
+    pub(super) size: f64,
+    pub(super) steps: f64,
 }
 
 /// The neighbour, and how it has strayed so far. Growth is a logarithm.
@@ -91,16 +106,16 @@ impl Neighbour {
 }
 
 impl Gauge<'_, '_, '_> {
-    /// If errors grow exponentially, the rate at which they do. `setting` gives the steps across a stretch.
-    pub(super) fn growth_rate(
+    /// `setting` gives the steps across a stretch.
+    pub(super) fn growth(
         &mut self,
         Pursuit { shortest, distance, mut reserve }: Pursuit,
         setting: impl Fn([f64; 2]) -> Setting,
-    ) -> Result<Option<f64>, Failure> {
+    ) -> Result<Growth, Failure> {
         let ([start, end], mut state, usual) =
             (self.experiment.span(), self.problem.initial.clone(), self.budget);
         let mut neighbour = Neighbour::new(&state, self.experiment.system.grid().points(), distance);
-        let whole = (end - start).abs();
+        let (whole, mut steps) = ((end - start).abs(), 0);
         let (mut time, mut length, mut record) =
             (start, (STRETCHES[0] * whole).max(shortest), vec![(0.0, 0.0)]);
         while time != end && neighbour.growth < ENOUGH && self.affords(2) {
@@ -111,7 +126,7 @@ impl Gauge<'_, '_, '_> {
                 break;
             };
             let factor = neighbour.cross(&state, &own.state, &other.state);
-            (time, state) = (span[1], own.state.clone());
+            (time, state, steps) = (span[1], own.state.clone(), steps + own.steps);
             record.push(((time - start).abs(), neighbour.growth));
 
             if self.budget < usual && neighbour.growth * whole > SUSPECT * (time - start).abs() {
@@ -127,7 +142,12 @@ impl Gauge<'_, '_, '_> {
         let most_by =
             |end: f64| record.iter().take_while(|at| at.0 <= end).fold(0.0, |most, at| at.1.max(most));
         let keeps_up = most_by(covered) - most_by(covered / 2.0) > LATE_SHARE * growth;
-        Ok((growth > CHAOTIC && own_growth > 0.5 * CHAOTIC && keeps_up).then_some(growth / covered))
+        Ok(Growth {
+            rate: (growth > CHAOTIC && own_growth > 0.5 * CHAOTIC && keeps_up).then_some(growth / covered),
+            is_notable: most_by(covered) > NOTABLE,
+            size: growth,
+            steps: steps as f64,
+        })
     }
 }
 

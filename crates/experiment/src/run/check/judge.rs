@@ -4,22 +4,25 @@
 use paratime_kernels::Control;
 use paratime_parareal::{Solution, has_revival};
 
-use super::gauge::{Gauge, scaled};
-use super::growth::Pursuit;
+use super::gauge::{Gauge, Known, scaled};
+use super::growth::{Growth, Pursuit};
 use super::{Chaos, DOUBTFUL, Verdict};
 use crate::Failure;
-use crate::resolve::Stepping;
+use crate::resolve::{Fixed, Stepping};
 use crate::run::Run;
 use crate::run::engine::Setting;
 
 /// Each of the check's parts may cost this share of the solve, or its allowance if that is more.
 const SHARE: f64 = 0.015;
 const ALLOWANCES: Budgets =
-    Budgets { steps: 4e6, tolerances: 1e7, growth: 3e6, suspicion: 0.0, stretches: 2e5 };
+    Budgets { steps: 4e6, tolerances: 1e7, growth: 3e6, suspicion: 0.0, verifying: 0.0, stretches: 2e5 };
 
 /// While errors grow fast enough to be chaos, following them may cost so many solves more, up to so many nanoseconds.
 const SUSPICIOUS_SOLVES: f64 = 3.0;
 const MOST_FOR_SUSPICION: f64 = 5e8;
+
+/// If they grow at all, other solves of the whole span may cost as much, up to so many nanoseconds.
+const MOST_FOR_VERIFYING: f64 = 2e10;
 
 /// Under chaos the stretches cost no more than a solve in which errors grow by e so many times.
 const GROWING_STRETCHES: f64 = 12.0;
@@ -32,8 +35,14 @@ const NOTABLE_ROUND_OFF: f64 = 1e-9;
 const GROWTH_TOLERANCES: [f64; 2] = [1e-9, 1e-7];
 const GROWTH_DISTANCE: f64 = 1e3;
 
-/// States of the solution with their times, from the start to the end.
-type Landmarks<'a> = &'a [(f64, &'a [f64])];
+/// Growth so slow, in steps for a factor of e, may come from the pursuit itself: on an orbit, its errors and the
+/// neighbour's distance change the period. It is followed again so many times closer, and must keep this share of its rate.
+const SLOW_GROWTH: f64 = 500.0;
+const CLOSER: f64 = 10.0;
+const KEPT_RATE: f64 = 0.5;
+
+/// It must also be so many times the number of steps, which growth in proportion to the time is not.
+const OUTPACING: f64 = 20.0;
 
 /// Estimated nanoseconds for each part of the check.
 struct Budgets {
@@ -43,6 +52,8 @@ struct Budgets {
     /// For following the growth of errors, and more for growth that looks like chaos.
     growth: f64,
     suspicion: f64,
+    /// For the whole span after all, once errors are seen to grow.
+    verifying: f64,
     stretches: f64,
 }
 
@@ -54,6 +65,7 @@ impl Budgets {
             tolerances: allowed(ALLOWANCES.tolerances),
             growth: allowed(ALLOWANCES.growth),
             suspicion: (SUSPICIOUS_SOLVES * cost).min(MOST_FOR_SUSPICION),
+            verifying: (SUSPICIOUS_SOLVES * cost).min(MOST_FOR_VERIFYING),
             stretches: allowed(ALLOWANCES.stretches),
         }
     }
@@ -74,6 +86,13 @@ impl RoundOff {
     fn is_notable(&self) -> bool {
         self.if_one_way > NOTABLE_ROUND_OFF
     }
+
+    /// An error that was measured over the whole span has had all its growth, unless it is below round-off.
+    fn above(&self, verdict: &Verdict) -> Option<f64> {
+        verdict
+            .error
+            .filter(|&error| error > if self.is_notable() { self.if_one_way } else { self.if_random })
+    }
 }
 
 /// What other solves over the whole span have shown, if any could be afforded.
@@ -86,23 +105,33 @@ struct Comparison {
 }
 
 impl Run<'_, '_> {
-    pub(super) fn judge(&mut self, solution: &Solution, landmarks: Landmarks) -> Result<Verdict, Failure> {
+    pub(super) fn judge(&mut self, solution: &Solution, landmarks: Known) -> Result<Verdict, Failure> {
         let (experiment, length, cost) = (self.experiment, self.length(), self.fine.cost(solution.tally));
         let gain = (self.problem.slices() as f64 / solution.history.len() as f64)
             .clamp(1.0, experiment.nominal_lanes());
         let (budgets, round_off) = (Budgets::after_solve(cost / gain), RoundOff::of(solution));
-        let Comparison { verdict, cheap_step, most_error } =
-            self.compare_whole(solution, landmarks, &budgets)?;
-
-        // An error that was measured over the whole span has had all its growth, unless it is below round-off.
-        let hidden = if round_off.is_notable() { round_off.if_one_way } else { round_off.if_random };
-        let whole = verdict.error.filter(|&error| error > hidden);
-        if whole.is_some_and(|error| error.max(solution.error_estimate) < DOUBTFUL) {
-            return Ok(verdict);
-        }
+        let mut found = self.compare_whole(solution, landmarks, &budgets)?;
+        let is_settled = |found: &Comparison| {
+            round_off.above(&found.verdict).is_some_and(|error| error.max(solution.error_estimate) < DOUBTFUL)
+        };
         // A variable that all but dies out is lost to the solver that follows the growth.
         let can_follow = !has_revival(&self.problem, landmarks.iter().map(|landmark| landmark.1));
-        let rate = if can_follow { self.growth_rate(&budgets, cheap_step)? } else { None };
+        // On an ODE a first glance mostly shows any growth, and a small error then spares the long look for chaos.
+        let glance = (found.verdict.error.is_none() && !experiment.is_on_grid()).then_some(0.0);
+        let (mut growth, mut may_verify) = (Growth::default(), found.verdict.error.is_none());
+        for reserve in glance.into_iter().chain([budgets.suspicion]) {
+            if can_follow && !is_settled(&found) {
+                growth = self.growth(budgets.growth, reserve, found.cheap_step)?;
+            }
+            if growth.is_notable && growth.rate.is_none() && std::mem::take(&mut may_verify) {
+                found = self.verify(solution, landmarks, budgets.verifying)?;
+            }
+        }
+        let (whole, rate) = (round_off.above(&found.verdict), growth.rate);
+        let Comparison { verdict, most_error, .. } = found;
+        if is_settled(&found) {
+            return Ok(verdict);
+        }
         if rate.is_none() && (whole.is_some() || verdict.error.is_some() && !round_off.is_notable()) {
             return Ok(Verdict { error: verdict.error.map(|error| error + round_off.if_random), ..verdict });
         }
@@ -124,22 +153,20 @@ impl Run<'_, '_> {
             (seed * libm::exp(rate * length)).min(most_error.clamp(made.min(1.0), 1.0))
         });
         let enough_step = verdict.enough_step.or(self.finer_step(solution, grown));
-        Ok(Verdict { error: Some(grown), variable: added_up.variable, is_sampled: true, enough_step, chaos })
+        let (variable, hides_growth) = (added_up.variable, growth.is_notable && verdict.error.is_none());
+        Ok(Verdict { error: Some(grown), variable, is_sampled: true, hides_growth, enough_step, chaos })
     }
 
     fn compare_whole(
         &mut self,
         solution: &Solution,
-        landmarks: Landmarks,
+        landmarks: Known,
         budgets: &Budgets,
     ) -> Result<Comparison, Failure> {
-        let (verdict, cost) =
-            (self.relay.settled.pilot_verdict.unwrap_or_default(), self.fine.cost(solution.tally));
-        let known =
-            Comparison { verdict, cheap_step: self.length() / solution.tally.steps as f64, most_error: 1.0 };
+        let (known, cost) = (self.pilots_comparison(solution), self.fine.cost(solution.tally));
         match &self.experiment.setup.fine.stepping {
             Stepping::Adaptive(control)
-                if verdict.error.is_none()
+                if known.verdict.error.is_none()
                     && (cost < budgets.tolerances || self.relay.settled.chose_fine) =>
             {
                 let gap = self
@@ -148,23 +175,61 @@ impl Run<'_, '_> {
                 Ok(Comparison { verdict: gap.map(Verdict::of).unwrap_or_default(), ..known })
             }
             Stepping::Adaptive(_) => Ok(known),
+            Stepping::Fixed(fixed) => self.climb(fixed, solution, landmarks, budgets.steps),
+        }
+    }
+
+    /// As [`Self::compare_whole`], with a budget of some solves.
+    fn verify(&mut self, solution: &Solution, landmarks: Known, budget: f64) -> Result<Comparison, Failure> {
+        let (known, cost) = (self.pilots_comparison(solution), self.fine.cost(solution.tally));
+        let gap = match &self.experiment.setup.fine.stepping {
+            Stepping::Adaptive(control) if cost <= budget => {
+                self.gauge(budget).error_of_solution(*control, &landmarks[1..])?
+            }
+            Stepping::Adaptive(_) => None,
+            // A solution that Parareal found, or that has noise, differs from another solve for those reasons too.
+            Stepping::Fixed(fixed)
+                if cost > budget || self.helpers.coarse.is_some() || fixed.recipe.noise.is_some() =>
+            {
+                return self.climb(fixed, solution, landmarks, budget.min(MOST_FOR_SUSPICION));
+            }
             Stepping::Fixed(fixed) => {
                 let (step, order) = (fixed.schedule.longest().abs(), fixed.recipe.scheme.order());
-                let blur = 100.0 * (solution.error_estimate + RoundOff::of(solution).if_one_way);
-                let end = Some((landmarks[landmarks.len() - 1].1, blur));
-                let Some(rung) = self.gauge(budgets.steps).climb(order, Some(step), end)? else {
-                    return Ok(known);
-                };
-                let (error, enough_step) =
-                    (Some(rung.error_at(step)), Some(rung.step_for(self.settings.tolerance)));
-                Ok(Comparison {
-                    verdict: Verdict { error, variable: rung.variable, enough_step, ..verdict },
-                    cheap_step: rung.step,
-                    // That rung's round-off has had the same growth, and was no more than its error.
-                    most_error: rung.error * (rung.step / step).sqrt(),
-                })
+                self.gauge(budget).error_of_fixed_solution(step, order, &landmarks[1..])?
             }
-        }
+        };
+        let enough_step = gap.and_then(|gap| self.finer_step(solution, gap.size));
+        Ok(Comparison {
+            verdict: Verdict { enough_step, ..gap.map(Verdict::of).unwrap_or_default() },
+            ..known
+        })
+    }
+
+    fn pilots_comparison(&self, solution: &Solution) -> Comparison {
+        let verdict = self.relay.settled.pilot_verdict.unwrap_or_default();
+        Comparison { verdict, cheap_step: self.length() / solution.tally.steps as f64, most_error: 1.0 }
+    }
+
+    fn climb(
+        &mut self,
+        fixed: &Fixed,
+        solution: &Solution,
+        landmarks: Known,
+        budget: f64,
+    ) -> Result<Comparison, Failure> {
+        let (known, step) = (self.pilots_comparison(solution), fixed.schedule.longest().abs());
+        let blur = 100.0 * (solution.error_estimate + RoundOff::of(solution).if_one_way);
+        let end = Some((landmarks[landmarks.len() - 1].1, blur));
+        let Some(rung) = self.gauge(budget).climb(fixed.recipe.scheme.order(), Some(step), end)? else {
+            return Ok(known);
+        };
+        let (error, enough_step) = (Some(rung.error_at(step)), Some(rung.step_for(self.settings.tolerance)));
+        Ok(Comparison {
+            verdict: Verdict { error, variable: rung.variable, enough_step, ..known.verdict },
+            cheap_step: rung.step,
+            // That rung's round-off has had the same growth, and was no more than its error.
+            most_error: rung.error * (rung.step / step).sqrt(),
+        })
     }
 
     /// The fixed step that would bring an `error` down to the tolerance, if it is above that.
@@ -176,29 +241,35 @@ impl Run<'_, '_> {
     }
 
     /// An adaptive solver is the cheapest way along an ODE's solution. A grid keeps to its own, with `step`.
-    fn growth_rate(&mut self, budgets: &Budgets, step: f64) -> Result<Option<f64>, Failure> {
+    fn growth(&mut self, budget: f64, reserve: f64, step: f64) -> Result<Growth, Failure> {
         let (experiment, [tightest, loosest]) = (self.experiment, GROWTH_TOLERANCES);
-        let pursuit = |tolerance: f64| Pursuit {
-            shortest: step,
-            distance: GROWTH_DISTANCE * tolerance,
-            reserve: budgets.suspicion,
-        };
-        let mut gauge = self.gauge(budgets.growth);
-        match experiment.setup.fine.stepping {
-            Stepping::Adaptive(control) => {
-                let control = scaled(control, control.relative.clamp(tightest, loosest) / control.relative);
-                gauge.growth_rate(pursuit(control.relative), |_| Setting::Tolerances(control))
+        let pursuit =
+            |tolerance: f64| Pursuit { shortest: step, distance: GROWTH_DISTANCE * tolerance, reserve };
+        let (control, mut other) = match experiment.setup.fine.stepping {
+            Stepping::Adaptive(own) => {
+                (scaled(own, own.relative.clamp(tightest, loosest) / own.relative), None)
             }
             Stepping::Fixed(_) if experiment.is_on_grid() => {
-                gauge.growth_rate(pursuit(tightest), |span| Setting::Steps(experiment.schedule(&span, step)))
+                let steps = |span: [f64; 2]| Setting::Steps(experiment.schedule(&span, step));
+                return self.gauge(budget).growth(pursuit(tightest), steps);
             }
             Stepping::Fixed(_) => {
                 let usual = Control::new(tightest);
-                let engine = &mut experiment.engine(&Stepping::Adaptive(usual), self.resources.isa, 1)?;
-                Gauge { engine, ..self.gauge(budgets.growth) }
-                    .growth_rate(pursuit(tightest), |_| Setting::Tolerances(usual))
+                (usual, Some(experiment.engine(&Stepping::Adaptive(usual), self.resources.isa, 1)?))
             }
-        }
+        };
+        let mut follow = |closeness: f64| {
+            let (gauge, tolerances) = (self.gauge(budget), scaled(control, closeness.powi(-2)));
+            let mut gauge = Gauge { engine: other.as_mut().unwrap_or(gauge.engine), ..gauge };
+            gauge.growth(pursuit(control.relative / closeness), |_| Setting::Tolerances(tolerances))
+        };
+        let first = follow(1.0)?;
+        let Some(rate) = first.rate.filter(|_| first.steps > SLOW_GROWTH * first.size) else {
+            return Ok(first);
+        };
+        let is_chaos = first.size > libm::log(OUTPACING * first.steps)
+            && follow(CLOSER)?.rate.is_some_and(|again| again > KEPT_RATE * rate);
+        Ok(Growth { rate: is_chaos.then_some(rate), ..first })
     }
 
     fn length(&self) -> f64 {

@@ -31,6 +31,8 @@ pub(super) struct Verdict {
     pub(super) variable: usize,
     /// Whether it was added up from a few stretches, and not measured over the whole span.
     pub(super) is_sampled: bool,
+    /// Whether that leaves out a growth of errors that was seen.
+    pub(super) hides_growth: bool,
     /// The fixed step that would just give the accuracy that the tolerance stands for.
     pub(super) enough_step: Option<f64>,
     pub(super) chaos: Option<Chaos>,
