@@ -38,7 +38,10 @@ def free_address():
 
 
 def run_page(page, folder):
-    """Runs a page's blocks of shell and Python in order, in one shell, and gives what they print."""
+    """Runs a page's blocks of shell and Python in order, in one shell, and gives what they print.
+
+    That must include each of its blocks of text.
+    """
     address, script = free_address(), ""
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
@@ -57,6 +60,8 @@ def run_page(page, folder):
         command, cwd=folder, env=settings, capture_output=True, text=True, timeout=3 * PATIENCE, check=False
     )
     assert done.returncode == 0, done.stderr[-3000:]
+    for text in re.findall(r"^```text\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL):
+        assert text in done.stdout
     return done.stdout
 
 
@@ -69,9 +74,5 @@ def test_the_first_commands(page, tmp_path):
 
 
 def test_the_tutorial_prints_what_it_says(tmp_path):
-    printed = run_page("docs/tutorial.md", tmp_path)
-    shown = re.findall(r"^```text\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.MULTILINE | re.DOTALL)
-    assert shown
-    for text in shown:
-        assert text in printed
+    run_page("docs/tutorial.md", tmp_path)
     assert (tmp_path / "front/space-time.svg").exists()
